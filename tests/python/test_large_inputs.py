@@ -297,6 +297,16 @@ def test_bad_input_names_its_cause(blobs, tmp_path, make, error, message):
         fit(make(blobs, tmp_path))
 
 
+def test_a_page_that_fails_its_checksum_is_refused(blobs, tmp_path):
+    path, blobs[100, 0] = tmp_path / "rows.parquet", 12.345
+    plain = {"compression": "none", "use_dictionary": False}
+    pq.write_table(arrow(blobs), path, write_page_checksum=True, **plain)
+    assert_same_model(fit(path), fit(blobs))
+    path.write_bytes(path.read_bytes().replace(blobs[100, 0].tobytes(), bytes(8)))
+    with pytest.raises(ValueError, match=r"rows\.parquet.*checksum"):
+        fit(path)
+
+
 def test_mixed_column_names_are_refused_before_the_fit(blobs):
     def init(*_, **__):
         pytest.fail("the fit began")

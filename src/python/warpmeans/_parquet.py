@@ -89,11 +89,16 @@ def parquet_chunks(path: Path) -> Iterator[Array]:
     try:
         with (
             _without_reservation(),
-            ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
+            ParquetFile(
+                path, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+            ) as file,
         ):
             columns = _feature_columns(file.schema_arrow, path)
             # Threads would each reserve memory, which counts against the process's limits.
             batches = file.iter_batches(_rows_per_batch(file), columns=columns, use_threads=False)
             yield from map(_chunk, batches)
-    except pa.ArrowInvalid as error:
+    except (pa.ArrowInvalid, OSError) as error:
+        # Arrow reports a damaged page as an OSError too, but without the system's number.
+        if getattr(error, "errno", None):
+            raise
         raise ValueError(f"Cannot read {path} as Parquet: {error}") from error

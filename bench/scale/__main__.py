@@ -60,7 +60,7 @@ def map_table(path: Path, options: argparse.Namespace) -> Iterator[Row]:
     yield "Call", "In memory", f"Mapped, in {options.limit} MiB", "Ratio"
     for call in options.calls or _DEFAULT_CALLS["map"]:
         loaded = measure(call, "loaded", path, options.repeats)
-        mapped = measure(call, "path", path, options.repeats, data_limit=options.limit << 20)
+        mapped = measure(call, "mapped", path, options.repeats, data_limit=options.limit << 20)
         yield call, *compared(loaded, mapped), f"{mapped['seconds'] / loaded['seconds']:.2f}"
 
 

@@ -48,6 +48,8 @@ def main(call: str, form: str, path: str) -> None:
         report["reading"] = time.perf_counter() - started
 
     X: Any = path
+    if form == "mapped":
+        X = np.load(path, mmap_mode="r")
     if form in ("loaded", "one-thread"):
         X = np.load(path)
     if form in ("one-thread", "shard"):

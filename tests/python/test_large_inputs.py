@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 
 import warpmeans
 from support import assert_same_model, fit, run_python
-from warpmeans import _arrays, _core, _labels, _parquet, _sources, _spool
+from warpmeans import _arrays, _core, _labels, _npy, _parquet, _sources, _spool
 
 NAMES = list("abcd")
 
@@ -23,7 +23,7 @@ NAMES = list("abcd")
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     """A few dozen rows count as large."""
-    for module in (_sources, _spool, _parquet):
+    for module in (_sources, _spool, _npy, _parquet):
         monkeypatch.setattr(module, "PIECE_BYTES", 1024)
     monkeypatch.setattr(_labels, "_PIECE", 50)
 
@@ -68,6 +68,7 @@ FORMS = {
     "big-endian, column-major": lambda X, _: np.asfortranarray(X.astype(">f8")),
     "npy": npy,
     "npy as str": lambda X, folder: str(npy(X, folder)),
+    "npy, column-major": lambda X, folder: npy(np.asfortranarray(X.astype(">f8")), folder),
     "npy of int16": lambda X, folder: npy(X.astype(np.int16), folder),
     "sliced": lambda X, _: Dataset(X),
     "sliced int32": lambda X, _: Dataset(X.astype(np.int32)),
@@ -145,7 +146,7 @@ def test_a_pickled_sweep_drops_its_chunks(blobs):
 
 @pytest.mark.parametrize("form", ["npy of int16", "sliced", "named: Parquet", "list of arrays"])
 def test_nothing_is_copied_whole(blobs, form, tmp_path, monkeypatch):
-    for module in (_sources, _spool, _parquet):
+    for module in (_sources, _spool, _npy, _parquet):
         monkeypatch.setattr(module, "PIECE_BYTES", 1 << 17)
     X = np.tile(blobs, (600, 1))
     rows, expected = FORMS[form](X, tmp_path), fit(X, max_iter=3)
@@ -179,24 +180,25 @@ def test_a_source_larger_than_the_process_may_be():
     assert float(printed) == 600_000 * 64 / 4
 
 
-def test_a_map_that_has_no_address_space_is_a_memory_error(tmp_path):
+def test_a_npy_file_needs_no_address_space_but_a_spool_does(tmp_path):
     path = tmp_path / "rows.npy"
-    np.lib.format.open_memmap(path, "w+", np.float32, (1 << 20, 16))
+    np.lib.format.open_memmap(path, "w+", np.float32, (1 << 19, 64))
     printed = run_python(f"""
         import resource, numpy as np, warpmeans
 
-        model, chunk = warpmeans.KMeans(1, device="cpu"), np.zeros((1 << 16, 16), np.float32)
+        model = warpmeans.KMeans(1, device="cpu", n_threads=1)
+        chunk = np.zeros((1 << 14, 64), np.float32)
         model.fit(chunk[:9])
         status = open("/proc/self/status").read()
-        limit = int(status.split("VmSize:")[1].split()[0]) * 1024 + 32 * 2**20
+        limit = int(status.split("VmSize:")[1].split()[0]) * 1024 + 96 * 2**20
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-        for X in ({str(path)!r}, [chunk] * 16):
-            try:
-                model.fit(X)
-            except MemoryError as error:
-                print(str(error).split(" bytes of address space")[0].split()[-1])
+        print(len(model.predict({str(path)!r})))
+        try:
+            model.fit([chunk] * 32)
+        except MemoryError as error:
+            print(str(error).split(" bytes of address space")[0].split()[-1])
     """)
-    assert list(map(int, printed.split())) == [path.stat().st_size, 2**26]
+    assert list(map(int, printed.split())) == [1 << 19, 1 << 27]
 
 
 def test_a_source_is_streamed_to_leave_room_for_the_result():
@@ -262,13 +264,13 @@ def written(path, content):
         (lambda _, folder: folder / "absent.npy", FileNotFoundError, "absent.npy"),
         (lambda _, folder: folder / "absent.parquet", FileNotFoundError, "absent.parquet"),
         (lambda _, folder: "rows.csv", ValueError, "path of a .npy or .parquet file"),
-        (lambda _, folder: written(folder / "a.npy", b""), ValueError, "Cannot map .*a.npy"),
+        (lambda _, folder: written(folder / "a.npy", b""), ValueError, "header of .*a.npy"),
         (lambda _, folder: written(folder / "a.pq", b"1,2"), ValueError, "Cannot read .*a.pq"),
-        (lambda X, folder: npy(X.astype(object), folder), ValueError, "Cannot map"),
+        (lambda X, folder: npy(X.astype(object), folder), ValueError, "Python objects"),
         (
             lambda X, folder: written(folder / "a.npy", npy(X, folder).read_bytes()[:-8]),
             ValueError,
-            "Cannot map",
+            "a.npy is cut short",
         ),
         (
             lambda _, folder: parquet(pa.table({"name": ["Ada"]}), folder),

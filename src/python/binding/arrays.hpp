@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -17,6 +18,20 @@ namespace warpmeans::python {
 
 namespace nb = nanobind;
 
+/// Rows that lie in an open file just as the library takes them.
+struct StoredRows {
+  int descriptor;
+  std::int64_t offset;
+  /// Raises if the file is no longer what was opened.
+  nb::object check;
+
+  /// Reads straight into `target`, which spares streamed passes a second copy. False if the file
+  /// gives less.
+  bool read(std::size_t start, std::size_t bytes, std::byte* target) const {
+    return pread(descriptor, target, bytes, offset + start) == static_cast<ssize_t>(bytes);
+  }
+};
+
 /// Rows that a Python function gives on demand.
 struct Source {
   /// `read(first, count)` gives the bytes of the first of those rows, and of as many more as it
@@ -26,6 +41,8 @@ struct Source {
   std::int64_t rows = 0;
   std::int64_t cols = 0;
   std::size_t row_bytes = 0;
+  /// A shortcut past `read`, which still explains any failure.
+  std::optional<StoredRows> stored;
 
   [[nodiscard]] AnyMatrix matrix() const {
     AnyMatrix matrix = MatrixView<float>(nullptr, rows, cols);
@@ -38,7 +55,12 @@ struct Source {
 
   void fill(std::int64_t first, std::int64_t count, std::byte* target) const {
     using Bytes = nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>;
+    const bool filled = stored && stored->read(first * row_bytes, count * row_bytes, target);
     const nb::gil_scoped_acquire acquired;
+    if (filled) {
+      stored->check();
+      return;
+    }
     for (std::int64_t done = 0; done < count;) {
       const auto bytes = nb::cast<Bytes>(read(first + done, count - done));
       const auto given = static_cast<std::int64_t>(bytes.size() / row_bytes);

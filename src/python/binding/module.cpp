@@ -98,15 +98,16 @@ void bind_device(nb::module_& module) {
 }
 
 void bind_call(nb::module_& module) {
+  nb::class_<StoredRows>(module, "StoredRows").def(nb::init<int, std::int64_t, nb::object>());
   nb::class_<View>(module, "View")
       .def(nb::init<nb::ndarray<nb::ro>, bool>(), "array"_a, "bfloat16"_a = false)
       .def_static(
           "source",
           [](nb::object read, ElementType type, std::int64_t rows, std::int64_t cols,
-             std::size_t row_bytes) {
-            return View(Source{std::move(read), type, rows, cols, row_bytes});
+             std::size_t row_bytes, std::optional<StoredRows> stored) {
+            return View(Source{std::move(read), type, rows, cols, row_bytes, std::move(stored)});
           },
-          "read"_a.none(), "type"_a, "rows"_a, "cols"_a, "row_bytes"_a);
+          "read"_a.none(), "type"_a, "rows"_a, "cols"_a, "row_bytes"_a, "stored"_a = nb::none());
   nb::class_<Call>(module, "Call")
       .def(nb::init<View, std::optional<View>, Metric, std::size_t, Device, nb::object,
                     nb::object>(),

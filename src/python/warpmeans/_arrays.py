@@ -14,7 +14,7 @@ from ._conversion import dtype_name
 from ._labels import numbered
 from ._libraries import NUMPY, Array, Library, Stream, library_of, to_host
 from ._ranks import ALONE, Ranks
-from ._sources import Chunks, Slices, column_names, opened, readable_or_sliced
+from ._sources import Chunks, Slices, column_names, readable_or_sliced, rereadable
 
 
 def _view(array: Array, library: Library, stream: Stream) -> _core.View:
@@ -92,7 +92,7 @@ class Points:
     ) -> None:
         self.ranks = ranks
         self._memory_limit = memory_limit
-        self.input = self.named = X = X if type(X) is np.ndarray else opened(X)
+        self.input = self.named = X = X if type(X) is np.ndarray else rereadable(X)
         if isinstance(X, Chunks):
             X, self.named = X.rows(memory_limit), X.header
         self.library = X.library if isinstance(X, Slices) else library_of(X)

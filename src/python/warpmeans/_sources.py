@@ -13,7 +13,8 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._conversion import has_readable_type, readable, refuse_sparse
 from ._libraries import NUMPY, Array, Library, library_of, to_host
-from ._spool import PIECE_BYTES, Block, bytes_of, mapping, spool
+from ._npy import NpyFile
+from ._spool import PIECE_BYTES, Block, bytes_of, spool
 
 _PARQUET = (".parquet", ".pq")
 _ARRAY_PROTOCOLS = ("shape", "__array__", "__array_interface__", "__dlpack__")
@@ -79,6 +80,7 @@ class Slices:
             rows,
             cols,
             cols * self.dtype.itemsize,
+            self.original.stored_as(self.dtype) if isinstance(self.original, NpyFile) else None,
         )
 
 
@@ -168,14 +170,6 @@ def _is_path(X: object) -> bool:
     return isinstance(X, str | os.PathLike)
 
 
-def _map_npy(path: Path) -> NDArray[Any]:
-    try:
-        with mapping(path.stat().st_size):
-            return np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise ValueError(f"Cannot map {path} as an array: {error}") from error
-
-
 def _file_chunks(file: str | os.PathLike[str]) -> Iterable[Array]:
     path = Path(file)
     if path.suffix.lower() in _PARQUET:
@@ -184,7 +178,7 @@ def _file_chunks(file: str | os.PathLike[str]) -> Iterable[Array]:
         return parquet_chunks(path)
     if path.suffix.lower() != ".npy":
         raise ValueError(f"Expected an array or the path of a .npy or .parquet file, got {file!r}.")
-    return [_map_npy(path)]
+    return [NpyFile(path)]
 
 
 def _holds_chunks(X: object) -> bool:
@@ -198,11 +192,5 @@ def _holds_chunks(X: object) -> bool:
 def rereadable(X: Array) -> Array:
     """X in a form that several calls can read. This reads nothing, so it cannot fail."""
     if _is_path(X):
-        return Chunks([X]) if Path(X).suffix.lower() in _PARQUET else X
-    return Chunks(X) if _holds_chunks(X) else X
-
-
-def opened(X: Array) -> Array:
-    """`rereadable(X)`, with a memory map in place of a path."""
-    X = rereadable(X)
-    return next(iter(_file_chunks(X))) if _is_path(X) else X
+        return NpyFile(Path(X)) if Path(X).suffix.lower() == ".npy" else Chunks([X])
+    return Chunks(X) if not isinstance(X, NpyFile) and _holds_chunks(X) else X

@@ -28,7 +28,7 @@ def bytes_of(block: Block) -> NDArray[np.uint8]:
 
 
 @contextlib.contextmanager
-def mapping(size: int) -> Iterator[None]:
+def _mapping(size: int) -> Iterator[None]:
     """A block that maps a file, which takes no memory but does count against RLIMIT_AS."""
     try:
         yield
@@ -37,7 +37,7 @@ def mapping(size: int) -> Iterator[None]:
             raise
         raise MemoryError(
             f"out of memory: {size} bytes of address space are needed to map the rows. Raise "
-            "RLIMIT_AS (ulimit -v), or pass an array that is read by slices, such as h5py's."
+            "RLIMIT_AS (ulimit -v), or pass rows that are read by slices, such as a .npy path."
         ) from error
 
 
@@ -84,5 +84,5 @@ def _mapped(pieces: Iterable[bytearray | memoryview]) -> mmap.mmap:
                 while rest:
                     count = file.write(rest)
                     written, rest = written + count, rest[count:]
-        with explained(), mapping(written):
+        with explained(), _mapping(written):
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

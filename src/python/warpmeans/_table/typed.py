@@ -1,9 +1,7 @@
 """Reads .npy and Parquet files, whose cells keep their type and need not fit in memory."""
 
 import datetime
-import io
 import itertools
-import tokenize
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._npy import NpyFile, array_in
 from .._spool import Block, spool
 from .memory import Work
 from .table import Cells, InputError, Table, as_text, check_shape
@@ -106,23 +105,24 @@ def parquet_parts(source: str, data: Path | bytes, work: Work, whole: bool) -> I
 
 def npy_parts(source: str, data: Path | bytes, work: Work, whole: bool) -> Iterator[Table]:
     try:
-        if isinstance(data, Path):
-            matrix = np.asarray(np.lib.format.open_memmap(data, mode="r"))
-        else:
-            matrix = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
-    except (tokenize.TokenError, SyntaxError, TypeError) as error:
-        raise InputError(f"The header of {source} is damaged.") from error
-    if matrix.dtype.kind not in "biuf" or matrix.ndim not in (1, 2):
+        array = NpyFile(data, source) if isinstance(data, Path) else array_in(data, source)
+        shape = array.shape
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    if array.dtype.kind not in "biuf" or len(shape) not in (1, 2):
         raise InputError(
-            f"{source} holds an array of {matrix.dtype} and shape {matrix.shape}, "
+            f"{source} holds an array of {array.dtype} and shape {shape}, "
             "but a matrix of real numbers is needed."
         )
-    matrix = matrix if matrix.ndim == 2 else matrix[:, None]
-    _check_size(source, len(matrix), matrix.shape[1], work, whole)
-    end = max(len(matrix), 1)
-    part = end if whole else _rows_per_part(matrix.shape[1])
+    count, columns = (*shape, 1)[:2]
+    _check_size(source, count, columns, work, whole)
+    if whole and isinstance(array, NpyFile):
+        array = array.snapshot(work.limit)
+    end = max(count, 1)
+    part = end if whole else _rows_per_part(columns)
     for first in range(0, end, part):
-        rows = matrix[first : first + part]
+        rows = array[first : first + part]
+        rows = rows.reshape(len(rows), columns)
         yield Table(
             source, None, list(rows.T), range(first + 1, first + 1 + len(rows)), matrix=rows
         )

@@ -3,6 +3,7 @@ list(APPEND kernels block_distances direct_screen)
 list(TRANSFORM kernels REPLACE ".+" "${PROJECT_SOURCE_DIR}/kernels/cpu/\\0.cpp")
 
 target_sources(warpmeans_host PRIVATE
+  arena.cpp
   backend.cpp
   batch.cpp
   cluster_sums.cpp

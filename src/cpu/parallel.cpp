@@ -2,16 +2,17 @@
 
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
 #include <atomic>
 #include <exception>
 
+#include "cpu/arena.hpp"
+
 namespace warpmeans::cpu {
 
-struct Team::Arena : tbb::task_arena {
-  using task_arena::task_arena;
+struct Team::Arena {
+  std::shared_ptr<tbb::task_arena> threads;
 };
 
 Team::Team(int threads, core::Monitor& monitor)
@@ -22,15 +23,14 @@ Team::~Team() = default;
 void Team::run(std::int64_t items, int workers,
                const std::function<void(std::int64_t, int)>& body) {
   workers = static_cast<int>(std::min<std::int64_t>(workers, items));
-  if (workers <= 1) {
+  if (workers > 1 && !arena_) arena_ = std::make_unique<Arena>(Arena{open_arena(size_)});
+  if (workers <= 1 || !arena_->threads) {
     for (std::int64_t item = 0; item < items; ++item) {
       monitor_.poll();
       body(item, 0);
     }
     return;
   }
-  // oneTBB prints a warning if an arena asks for more threads than there are cores.
-  if (!arena_) arena_ = std::make_unique<Arena>(std::min(size_, tbb::info::default_concurrency()));
 
   // Each worker starts on its own stretch of items, which keeps them in its cache from one pass
   // to the next, and then helps with the others' stretches.
@@ -55,7 +55,7 @@ void Team::run(std::int64_t items, int workers,
       throw;
     }
   };
-  arena_->execute([&] {
+  arena_->threads->execute([&] {
     // The context hands the caller's floating-point modes to the other threads.
     tbb::task_group_context context(tbb::task_group_context::isolated,
                                     tbb::task_group_context::fp_settings);

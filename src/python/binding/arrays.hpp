@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "gil.hpp"
 #include "warpmeans/buffer.hpp"
 #include "warpmeans/view.hpp"
 
@@ -54,13 +55,15 @@ struct Source {
   }
 
   void fill(std::int64_t first, std::int64_t count, std::byte* target) const {
-    using Bytes = nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>;
-    const bool filled = stored && stored->read(first * row_bytes, count * row_bytes, target);
-    const nb::gil_scoped_acquire acquired;
-    if (filled) {
-      stored->check();
-      return;
+    if (stored && stored->read(first * row_bytes, count * row_bytes, target)) {
+      with_gil([&] { stored->check(); });
+    } else {
+      with_gil([&] { copy(first, count, target); });
     }
+  }
+
+  void copy(std::int64_t first, std::int64_t count, std::byte* target) const {
+    using Bytes = nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>;
     for (std::int64_t done = 0; done < count;) {
       const auto bytes = nb::cast<Bytes>(read(first + done, count - done));
       const auto given = static_cast<std::int64_t>(bytes.size() / row_bytes);

@@ -13,16 +13,11 @@
 #include <vector>
 
 #include "arrays.hpp"
+#include "gil.hpp"
 #include "ranks.hpp"
 #include "warpmeans/warpmeans.hpp"
 
 namespace warpmeans::python {
-
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 /// Runs Python's signal handlers, so that Ctrl-C raises, and tells `listener` unless it is None.
 inline ProgressCallback watch(nb::handle listener) {
@@ -31,9 +26,10 @@ inline ProgressCallback watch(nb::handle listener) {
     // Taking the GIL from a busy thread costs 5 ms, longer than most steps, so do it rarely.
     const bool news = !listener.is_none() && std::exchange(stage, now.stage) != now.stage;
     if (!news && Clock::now() - last < std::chrono::milliseconds(100)) return true;
-    const nb::gil_scoped_acquire acquired;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (!listener.is_none()) listener(now.stage, now.done, now.total, now.iteration);
+    with_gil([&] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (!listener.is_none()) listener(now.stage, now.done, now.total, now.iteration);
+    });
     last = Clock::now();
     return true;
   };

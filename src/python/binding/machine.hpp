@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "gil.hpp"
 #include "warpmeans/machine.hpp"
 
 namespace warpmeans::python {
@@ -20,7 +21,7 @@ inline void bind_machine(nanobind::module_& module) {
   module.def("available_memory", &available_memory);
   module.def("cpu_info", &cpu_info);
   module.def("has_cuda_backend", &has_cuda_backend);
-  module.def("list_cards", &list_cards, nanobind::call_guard<nanobind::gil_scoped_release>());
+  module.def("list_cards", &list_cards, nanobind::call_guard<ReleasedGil>());
 }
 
 }  // namespace warpmeans::python

@@ -93,7 +93,7 @@ void bind_device(nb::module_& module) {
       .def("with_link", [](const Device& device, std::shared_ptr<Link> link) {
         return device.with_communicator(std::move(link));
       });
-  module.def("why_no_gpu", &why_no_gpu, "ordinal"_a = 0, nb::call_guard<nb::gil_scoped_release>(),
+  module.def("why_no_gpu", &why_no_gpu, "ordinal"_a = 0, nb::call_guard<ReleasedGil>(),
              "Why card `ordinal` cannot be used, or None if it can.");
 }
 
@@ -134,6 +134,9 @@ void bind_call(nb::module_& module) {
 
 }  // namespace
 }  // namespace warpmeans::python
+
+/// threadpoolctl tells this extension from others named _core by this symbol.
+extern "C" NB_EXPORT void warpmeans_extension() {}
 
 NB_MODULE(_core, module) {
   // A traceback or a daemon thread may hold a View at exit, and the library never prints.

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "gil.hpp"
 #include "warpmeans/error.hpp"
 #include "warpmeans/piecewise_communicator.hpp"
 
@@ -70,7 +71,7 @@ class Link final : public detail::PiecewiseCommunicator {
   template <class... Arguments>
   nb::object call(const char* method, const Arguments&... arguments) {
     try {
-      return comm_.attr(method)(arguments...);
+      return sleeping_at_shutdown([&] { return comm_.attr(method)(arguments...); });
     } catch (const nb::python_error& error) {
       broken_ = true;
       throw RankError(std::string(method) + " failed: " + nb::str(error.value()).c_str());
@@ -83,17 +84,19 @@ class Link final : public detail::PiecewiseCommunicator {
   }
 
   void sum_piece(std::span<std::int64_t> values) override {
-    const nb::gil_scoped_acquire acquired;
-    call("Allreduce", mpi_.attr("IN_PLACE"),
-         nb::make_tuple(buffer(std::as_bytes(values), false), mpi_.attr("INT64_T")));
+    with_gil([&] {
+      call("Allreduce", mpi_.attr("IN_PLACE"),
+           nb::make_tuple(buffer(std::as_bytes(values), false), mpi_.attr("INT64_T")));
+    });
   }
 
   void gather_piece(std::span<const std::byte> own, std::span<std::byte> all,
                     const std::vector<int>& counts, const std::vector<int>& offsets) override {
-    const nb::gil_scoped_acquire acquired;
-    const nb::object byte = mpi_.attr("BYTE");
-    call("Allgatherv", nb::make_tuple(buffer(own, true), byte),
-         nb::make_tuple(buffer(all, false), counts, offsets, byte));
+    with_gil([&] {
+      const nb::object byte = mpi_.attr("BYTE");
+      call("Allgatherv", nb::make_tuple(buffer(own, true), byte),
+           nb::make_tuple(buffer(all, false), counts, offsets, byte));
+    });
   }
 
   nb::module_ mpi_;

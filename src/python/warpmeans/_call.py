@@ -1,7 +1,6 @@
 """Sets up a call of the extension: its rows, ranks, device, threads and memory limit."""
 
 import contextlib
-import os
 import re
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
@@ -11,6 +10,7 @@ from ._arrays import Points
 from ._libraries import Array
 from ._parameters import Checker
 from ._ranks import Comm, together
+from ._threads import default_threads
 
 Listener: TypeAlias = Callable[[_core.Stage, int, int, int], None]
 
@@ -49,9 +49,7 @@ def _device(check: Checker, device: object, points: Points) -> _core.Device:
 def _threads(check: Checker, n_threads: object) -> int:
     """0 means every core."""
     if n_threads is None:
-        # joblib shares the cores among its workers through this variable.
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        return int(limit) if limit.isdecimal() else 0
+        return default_threads()
     return 0 if n_threads == -1 else check.count("n_threads", n_threads, ", -1 or None")
 
 

@@ -52,7 +52,7 @@ class KMeans(CentersEstimator):
         "auto" is the card that holds X. For host input it is a card if there is one and the job is
         large enough to gain, and otherwise the CPU.
     n_threads : int or None, default=None
-        The most CPU threads. -1 is every core, and so is None unless OMP_NUM_THREADS is set.
+        The most CPU threads. -1 is every core. None obeys threadpoolctl and OMP_NUM_THREADS.
     memory_limit : int or None, default=None
         The most bytes of working memory, results aside. None is what the machine, the cgroup and
         the process's limits leave. Rows that do not fit are read a chunk at a time.

@@ -1,7 +1,7 @@
 // Preprocessing steps, and how to apply them. Applying a step gives the same bits on every device.
 //
-// NaN marks a missing value. Steps that work column by column pass it through; the other two refuse
-// it. Every function here checks the rows' values, so it blocks until its result is ready.
+// NaN marks a missing value. Unit length and PCA refuse it, and the other steps fill it or pass it
+// through. Every function here checks the rows' values, so it blocks until its result is ready.
 #pragma once
 
 #include <cstddef>
@@ -56,7 +56,25 @@ struct PcaStep {
   std::vector<double> scale;
 };
 
-using Step = std::variant<ImputeStep, ClipStep, ScaleStep, PowerStep, UnitLengthStep, PcaStep>;
+/// Turns a latitude and a longitude in degrees into a point of the unit sphere. x and y take their
+/// places, and z is a new last column. If either is missing, so are all three. It has no inverse,
+/// and takes only rows on the host.
+struct SphereStep {
+  std::int64_t cols = 0;
+  std::int64_t latitude = 0;
+  std::int64_t longitude = 0;
+};
+
+/// Replaces a row's NaN from the donor that is nearest in the values that the row has, ties to the
+/// first. It has no inverse, and takes only rows on the host.
+struct NearestFillStep {
+  std::int64_t cols = 0;
+  /// One or more rows, row-major.
+  std::vector<double> donors;
+};
+
+using Step = std::variant<ImputeStep, ClipStep, ScaleStep, PowerStep, UnitLengthStep, PcaStep,
+                          SphereStep, NearestFillStep>;
 
 /// The columns that a step reads, and those that it writes.
 std::int64_t cols_in(const Step& step);

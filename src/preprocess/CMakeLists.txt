@@ -5,6 +5,7 @@ set(small_sources
   fit_columns.cpp
   fit_pca.cpp
   fit_power.cpp
+  host_steps.cpp
   input.cpp
   reference.cpp
   saved_model.cpp

@@ -1,6 +1,7 @@
 // Turns a step and a direction into one pass of a backend, and its faults into errors.
 #include <string>
 
+#include "preprocess/host_steps.hpp"
 #include "preprocess/input.hpp"
 #include "preprocess/step.hpp"
 #include "warpmeans/error.hpp"
@@ -31,6 +32,8 @@ Projection projection_of(const PcaStep& pca, bool inverse) {
 /// Each call returns what the backend does.
 struct Pass {
   Backend& backend;
+  Rows rows;
+  core::Monitor& monitor;
   bool inverse;
   StepOutput output;
 
@@ -56,6 +59,14 @@ struct Pass {
     return backend.project(projection_of(step, inverse), output);
   }
 
+  std::int64_t operator()(const SphereStep& step) const {
+    return place_on_sphere(rows, step, monitor, output);
+  }
+
+  std::int64_t operator()(const NearestFillStep& step) const {
+    return fill_from_nearest(rows, step, monitor, output);
+  }
+
   template <class... Rest>
   [[nodiscard]] std::int64_t map(Formula formula, const std::vector<double>& first,
                                  const Rest&... rest) const {
@@ -75,6 +86,9 @@ void check_application(const AnyMatrix& points, const Step& step, bool inverse) 
   const std::string name = std::string("the ") + kind_of(step) + " step";
   if (inverse && !is_one_of<ScaleStep, PowerStep, PcaStep>(step)) {
     throw InvalidArgument("step", "must have an inverse, but " + name + " has none");
+  }
+  if (points.space != MemorySpace::host && is_one_of<SphereStep, NearestFillStep>(step)) {
+    throw InvalidArgument("points", "must be on the host for " + name);
   }
   const std::int64_t expected = inverse ? cols_out(step) : cols_in(step);
   if (points.cols == expected) return;
@@ -121,7 +135,7 @@ Buffer<Real> detail::apply_step(const std::span<Real>* target, const AnyMatrix& 
                                         " values, not " + std::to_string(target->size()));
   }
   const preprocess::Pass pass{
-      input.backend(), inverse,
+      input.backend(), rows_of(points), input.monitor(), inverse,
       StepOutput{target != nullptr ? target->data() : result.data(), std::same_as<Real, double>}};
   const std::int64_t fault = std::visit(pass, step);
   if (fault != preprocess::no_fault) preprocess::explain_fault(input, step, pass, fault, width);

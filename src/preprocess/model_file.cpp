@@ -1,7 +1,9 @@
 // model.json, as docs/model-format.md describes it. The only file that includes the JSON library.
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "core/dataset.hpp"
@@ -14,7 +16,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr const char* format_name = "warpmeans-model";
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t format_version = 2;
 /// Writing JSON recurses, so nesting has to be bounded.
 constexpr int deepest_nesting = 64;
 /// About 150 million numbers.
@@ -93,6 +95,9 @@ Json rows_of(const std::vector<double>& values, std::size_t cols) {
   return rows;
 }
 
+/// Whether a step's parameter is written as rows with one number for each input column.
+bool is_matrix(const std::string& name) { return name == "components" || name == "donors"; }
+
 Step read_step(const Json& object, std::int64_t cols) {
   expect(object.is_object(), "a step", "an object");
   detail::StepRecord record{text_of(member(object, "kind"), "kind"), cols, {}};
@@ -100,7 +105,7 @@ Step read_step(const Json& object, std::int64_t cols) {
     const std::string& name = entry.key();
     if (name == "kind") continue;
     record.parameters[name] =
-        name == "components" ? matrix_of(*entry, name, cols) : numbers_of(*entry, name);
+        is_matrix(name) ? matrix_of(*entry, name, cols) : numbers_of(*entry, name);
   }
   Step step = detail::from_record(record);
   expect(cols_in(step) == cols, "the " + record.kind + " step",
@@ -114,7 +119,7 @@ Json write_step(const Step& step) {
   object["kind"] = record.kind;
   for (const auto& [name, values] : record.parameters) {
     object[name] =
-        name == "components" ? rows_of(values, record.cols) : list_of(values.data(), values.size());
+        is_matrix(name) ? rows_of(values, record.cols) : list_of(values.data(), values.size());
   }
   return object;
 }
@@ -167,15 +172,30 @@ SavedModel read_model(const Json& file) {
   return model;
 }
 
+/// The first version that has all that a model uses, so that older releases read what they can.
+std::int64_t version_for(const std::vector<Step>& steps, const Json& table) {
+  const auto is_new = [](const Step& step) {
+    return std::holds_alternative<SphereStep>(step) ||
+           std::holds_alternative<NearestFillStep>(step);
+  };
+  const auto is_list = [](const Json& column) {
+    return column.contains("kind") && column["kind"] == "list";
+  };
+  const auto columns = table.find("columns");
+  const bool has_list = columns != table.end() && std::ranges::any_of(*columns, is_list);
+  return has_list || std::ranges::any_of(steps, is_new) ? 2 : 1;
+}
+
 std::string write_model(const SavedModel& model) {
   const MatrixView<double> centers = model.centers_view();
+  Json table = parse("table", model.table, 1);
+  expect(table.is_object(), "table", "a JSON object");
   Json file;
   file["format"] = std::string(format_name);
-  file["version"] = format_version;
+  file["version"] = version_for(model.steps, table);
   file["columns"] = Json::array();
   for (const std::string& name : model.columns) file["columns"].push_back(Json(name));
-  file["table"] = parse("table", model.table, 1);
-  expect(file["table"].is_object(), "table", "a JSON object");
+  file["table"] = std::move(table);
   file["steps"] = Json::array();
   for (const Step& step : model.steps) file["steps"].push_back(write_step(step));
   file["metric"] = std::string(model.metric == Metric::cosine ? "cosine" : "euclidean");

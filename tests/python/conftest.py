@@ -1,9 +1,11 @@
+import json
 import os
 
 import numpy as np
 import pytest
 
 import warpmeans
+from warpmeans._cli import main
 
 
 def pytest_addoption(parser):
@@ -38,3 +40,30 @@ def blobs():
 def gpu():
     if reason := warpmeans.why_no_gpu():
         (pytest.fail if os.environ.get("WARPMEANS_REQUIRE_GPU") == "1" else pytest.skip)(reason)
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command, and returns what it prints, or with `fails` its message."""
+
+    def run(*arguments, fails=False):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as exit:
+            status = exit.code
+        printed = capsys.readouterr()
+        assert bool(status) == fails, printed.err
+        return printed.err if fails else printed.out
+
+    return run
+
+
+@pytest.fixture
+def cluster(command):
+    return lambda *arguments: json.loads(command("cluster", *arguments, "--json"))
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing takes most of a small run's time."""
+    monkeypatch.setattr("warpmeans._cli.report.render_report", lambda *_: "")

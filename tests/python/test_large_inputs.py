@@ -94,6 +94,8 @@ def test_estimator(blobs, form, tmp_path, spooling):
     model, expected = fit(make()), fit(blobs)
     assert_same_model(model, expected)
     names = NAMES if form.startswith("named") else []
+    if form == "Parquet of lists":
+        names = ["first", "rest[0]", "rest[1]", "rest[2]"]
     assert list(getattr(model, "feature_names_in_", [])) == names
     assert_array_equal(model.predict(make()), expected.labels_, strict=True)
     assert_array_equal(model.fit_transform(make()), expected.transform(blobs), strict=True)
@@ -259,7 +261,7 @@ def written(path, content):
         (lambda X, _: iter([]), ValueError, r"0 sample\(s\)"),
         (lambda X, _: [X, X[:, :3]], ValueError, "chunk 1 of X has 3 features, the first had 4"),
         (lambda X, _: [X.astype("f4"), X], ValueError, "chunk 1 of X is read as float64"),
-        (lambda X, _: [frame(X), frame(X).iloc[:, ::-1]], ValueError, "chunk 1 of X has the col"),
+        (lambda X, _: [frame(X), frame(X).iloc[:, 1:]], ValueError, "chunk 1 of X has the col"),
         (lambda X, _: [X, X * np.nan], ValueError, "NaN: row 180, column 0"),
         (lambda _, folder: folder / "absent.npy", FileNotFoundError, "absent.npy"),
         (lambda _, folder: folder / "absent.parquet", FileNotFoundError, "absent.parquet"),
@@ -290,7 +292,7 @@ def written(path, content):
         (
             lambda _, folder: parquet(pa.table({"a": pa.array([1, None, 3], "uint8")}), folder),
             ValueError,
-            "Rows 0 to .* uint8 cannot hold.* no missing values",
+            "NaN: row 1, column 0",
         ),
     ],
 )

@@ -8,6 +8,7 @@ from scipy import stats
 
 from support import ROOT, fit, run_python
 from warpmeans import ModelFileError, SavedModel, steps
+from warpmeans.steps import Step
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "model-v1.json"
 
@@ -69,7 +70,7 @@ def test_version_1_means_what_the_documentation_says():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "has version 2.*upgrade"),
+        ('"version": 1', '"version": 3', "has version 3.*upgrade"),
         ('"version": 1', '"version": "1"', "version must be a positive integer"),
         ('"version": 1', '"version": 0', "version must be a positive integer"),
         ("warpmeans-model", "other", "does not hold a warpmeans model"),
@@ -176,3 +177,20 @@ def test_steps_and_models_do_not_import_scikit_learn():
         print("sklearn" in sys.modules)
     """
     assert run_python(code, VERSION_1) == "False"
+
+
+def test_the_sphere_and_the_nearest_fill_make_version_2(tmp_path):
+    X = np.random.default_rng(0).uniform([-90, -1, -360], [90, 1, 360], (500, 3))
+    north, east = np.radians(X[:, [0, 2]]).T
+    points = [np.cos(north) * np.cos(east), X[:, 1], np.cos(north) * np.sin(east), np.sin(north)]
+    sphere = Step("sphere", 3, {"columns": np.array([0.0, 2.0])})
+    assert_allclose(sphere.transform(X), np.transpose(points), atol=2e-15)
+    with pytest.raises(ValueError, match="row 1, column 0 of X is a latitude"):
+        sphere.transform([[0, 0, 0], [91, 0, 0]])
+
+    donors = np.array([[1.0, -1, 0, 0], [0, 1, 0, 1]])
+    fill = Step("nearest_fill", 4, {"donors": donors})
+    SavedModel(["lat", "x", "lon"], [sphere, fill], donors).save(tmp_path / "model.json")
+    assert json.loads((tmp_path / "model.json").read_text())["version"] == 2
+    filled = SavedModel.load(tmp_path / "model.json").transform([[np.nan, 0.5, 3], [np.nan] * 3])
+    assert filled.tolist() == [[0, 0.5, 0, 1], [1, -1, 0, 0]]

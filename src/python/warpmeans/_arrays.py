@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._conversion import dtype_name
+from ._conversion import dtype_name, is_masked
+from ._frames import column_names, given_names, is_frame
 from ._labels import numbered
 from ._libraries import NUMPY, Array, Library, Stream, library_of, to_host
 from ._ranks import ALONE, Ranks
-from ._sources import Chunks, Slices, column_names, readable_or_sliced, rereadable
+from ._sources import Chunks, Slices, columns_used, readable_or_sliced, rereadable
 
 
 def _view(array: Array, library: Library, stream: Stream) -> _core.View:
@@ -163,10 +164,10 @@ class Points:
         return view
 
     def centers(self, centers: Array) -> _core.View:
-        return self._read_beside(centers, "cluster_centers_")[1]
+        return self._read_centers(centers, "cluster_centers_")[1]
 
     def initial_centers(self, init: Array, n_clusters: int) -> _core.View:
-        shape, view = self._read_beside(init, "init")
+        shape, view = self._read_centers(init, "init")
         _check_matrix(shape, "init")
         mismatch = f"The shape of the initial centers {shape} does not match the number of"
         if shape[0] != n_clusters:
@@ -182,6 +183,8 @@ class Points:
         ready = beside and dtype_name(labels) == "int32" and tuple(labels.shape) == (self.rows,)
         if all(self.ranks.gather("the labels' place", ready)):
             return _view(labels, library, self.stream)
+        if is_masked(labels):
+            raise ValueError("Input labels has missing values: some are masked.")
         values = np.asarray(to_host(labels))
         if values.ndim != 1 and values.shape[1:] != (1,):
             raise ValueError(f"labels should be a 1d array, got an array of shape {values.shape}.")
@@ -191,6 +194,15 @@ class Points:
                 f"{[self.rows, len(values)]}"
             )
         return _core.View(numbered(values.reshape(-1), self.total_rows, self.ranks))
+
+    def _read_centers(self, centers: Array, name: str) -> tuple[tuple[int, ...], _core.View]:
+        """Where both X and the centers name their columns, the names pair them."""
+        if is_frame(centers):
+            wanted = columns_used(self.input) or given_names(self.named)
+            if given_names(centers) in (None, given_names(self.named)):
+                wanted = None
+            centers = Chunks([centers], wanted, name=name).rows(self._memory_limit)
+        return self._read_beside(centers, name)
 
     def _read_beside(self, array: Array, name: str) -> tuple[tuple[int, ...], _core.View]:
         """An array's shape and view. One on a card that lacks the points is copied to the host."""

@@ -1,5 +1,6 @@
 """Brings arrays into a type that the extension reads."""
 
+import datetime
 import sys
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._libraries import NUMPY, Array, Library
+from ._wording import listing
 
 _IN_PLACE = frozenset({"float32", "float64", "float16", "bfloat16", "uint8"})
 _COMMON = (np.dtype(np.float64), np.dtype(np.float32))
@@ -26,7 +28,38 @@ def refuse_sparse(array: Array, name: str) -> None:
         )
 
 
+def is_masked(array: Array) -> bool:
+    """Whether `array` is a masked array, or a list of such rows."""
+    # NumPy loads this module on first use, which takes longer than a small fit.
+    masked = sys.modules.get("numpy.ma")
+    items = array if isinstance(array, list | tuple) else [array]
+    return masked is not None and any(map(masked.is_masked, items))
+
+
+def _refuse_dates(array: NDArray[Any], name: str) -> None:
+    """NumPy would convert them to counts of their unit, and NaT to the lowest integer."""
+    dated = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
+    kinds = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
+    if any(issubclass(kind, dated) for kind in kinds):
+        columns = array.reshape(len(array), -1).T if array.ndim else array.reshape(1, 1)
+        found = [
+            str(at)
+            for at, cells in enumerate(columns)
+            if any(isinstance(cell, dated) for cell in cells)
+        ]
+        raise ValueError(
+            f"{name} holds dates or durations in column {listing(found)}, but numbers are "
+            "required. Leave them out, or convert them to a unit of your choice."
+        )
+
+
 def _to_numpy(array: Array) -> NDArray[Any]:
+    if is_masked(array):
+        masked = np.ma.asarray(array)
+        if masked.dtype.kind in "biufO":
+            single = masked.dtype in (np.float32, np.float16)
+            floats = masked.astype(masked.dtype if single else np.float64)
+            return np.asarray(np.ma.filled(floats, np.nan))
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(array, pandas.DataFrame):
         dtypes = set(array.dtypes)
@@ -65,4 +98,6 @@ def readable(array: Array, library: Library, name: str) -> Array:
         return array
     if "complex" in dtype:
         raise ValueError(f"Complex data not supported: {name} has type {dtype}.")
+    if library is NUMPY:
+        _refuse_dates(array, name)
     return library.astype(array, library.widest_float())

@@ -20,10 +20,11 @@ from . import _core
 from ._arrays import Points
 from ._call import Listener, device_after_loading, open_call, reading
 from ._conversion import dtype_name
+from ._frames import is_frame
 from ._libraries import Array, to_host
 from ._parameters import CLUSTERING_METRICS, INITS, Checker
 from ._ranks import Comm
-from ._sources import rereadable
+from ._sources import Columns, columns_used, rereadable
 
 Names: TypeAlias = dict[str, Any]
 """`feature_names_in_` and its value, or nothing."""
@@ -42,6 +43,24 @@ def note_names(estimator: BaseEstimator, X: Array, *, reset: bool) -> None:
     # Where there are no names, this would be most of a small call's time.
     if type(X) is not np.ndarray or hasattr(estimator, "feature_names_in_"):
         validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)
+
+
+def as_fitted(estimator: BaseEstimator, X: Array, columns: Columns) -> Array:
+    """X with the `columns` that are named, or else with those that were fitted, in their order.
+
+    A frame after a fit on all columns of a frame is left to scikit-learn's rule, which refuses it
+    unless its names are the same.
+    """
+    if columns is not None:
+        return rereadable(X, columns)
+    fitted = getattr(estimator, "_columns", None)
+    if fitted is None and not is_frame(X):
+        fitted = getattr(estimator, "feature_names_in_", None)
+    return (
+        X
+        if fitted is None or type(X) is np.ndarray
+        else rereadable(X, list(fitted), demanded=False)
+    )
 
 
 def check_columns(estimator: BaseEstimator, points: Points, expected: int) -> None:
@@ -70,38 +89,44 @@ class CentersEstimator(
     comm: Comm
     _n_init: int
 
-    def fit_predict(self, X: Array, y: object = None, sample_weight: Array = None) -> Array:
+    def fit_predict(
+        self, X: Array, y: object = None, sample_weight: Array = None, *, columns: Columns = None
+    ) -> Array:
         """Fits, and returns `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
+        return self.fit(rereadable(X, columns), sample_weight=sample_weight).labels_
 
-    def fit_transform(self, X: Array, y: object = None, sample_weight: Array = None) -> Array:
+    def fit_transform(
+        self, X: Array, y: object = None, sample_weight: Array = None, *, columns: Columns = None
+    ) -> Array:
         """Fits, and returns `transform(X)`."""
-        X = rereadable(X)
+        X = rereadable(X, columns)
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def predict(self, X: Array) -> Array:
+    def predict(self, X: Array, *, columns: Columns = None) -> Array:
         """Each row's nearest center, ties to the lowest index, in X's array type.
 
         It involves no other rank, and neither does `transform`.
         """
-        points = self._own_points(X)
+        points = self._own_points(X, columns)
         centers = self._centers_for(points)
         if not points.rows:
             return points.from_host(np.empty(0, np.int32))
         return points.library.adopt(self._open(points).predict(centers))
 
-    def transform(self, X: Array) -> Array:
+    def transform(self, X: Array, *, columns: Columns = None) -> Array:
         """The Euclidean distance from each row to each center, in X's array type."""
-        points = self._own_points(X)
+        points = self._own_points(X, columns)
         centers = self._centers_for(points)
         if not points.rows:
             shape = (0, self._n_features_out)
             return points.from_host(np.empty(shape, dtype_name(self.cluster_centers_)))
         return points.library.adopt(self._open(points).transform(centers))
 
-    def score(self, X: Array, y: object = None, sample_weight: Array = None) -> float:
+    def score(
+        self, X: Array, y: object = None, sample_weight: Array = None, *, columns: Columns = None
+    ) -> float:
         """The inertia of X, negated so that higher is better. With `comm`, of all ranks' rows."""
-        with self._reading(X) as points:
+        with self._reading(as_fitted(self, X, columns)) as points:
             check_is_fitted(self)
             return -self._open(points, sample_weight).inertia(self._centers_for(points))
 
@@ -180,6 +205,7 @@ class CentersEstimator(
     def _keep_fit(self, points: Points, fit: "_core.Fit", names: Names) -> None:
         """Sets every fitted attribute. To be called from `fit` itself, for the warning's sake."""
         self._keep_names(names)
+        self._columns = columns_used(points.input)
         fit["centers"] = points.library.adopt(fit["centers"])
         self._keep(fit)
         self.__dict__.pop("labels_", None)
@@ -193,10 +219,10 @@ class CentersEstimator(
                 stacklevel=3,
             )
 
-    def _own_points(self, X: Array) -> Points:
+    def _own_points(self, X: Array, columns: Columns) -> Points:
         check_is_fitted(self)
         memory_limit = self._check.memory_limit(self.memory_limit)
-        return Points(X, memory_limit, may_be_empty=self.comm is not None)
+        return Points(as_fitted(self, X, columns), memory_limit, may_be_empty=self.comm is not None)
 
     def _centers_for(self, points: Points) -> _core.View:
         if points.rows:

@@ -9,6 +9,7 @@ from ._libraries import Array
 from ._parameters import Checker, Seed
 from ._progress import print_outcome, progress_bar
 from ._ranks import Comm, together
+from ._sources import Columns, rereadable
 
 _ALGORITHMS = dict.fromkeys(("lloyd", "elkan"))
 
@@ -18,8 +19,9 @@ class KMeans(CentersEstimator):
 
     The same data, parameters and seed give the same bits on any device and thread count.
 
-    X is an array or data frame, the path of a .npy or Parquet file, an object with `shape` and
-    slices of rows (h5py, zarr), or an iterable of chunks of rows. It may be larger than memory.
+    X is an array or data frame, the path of a .npy or Parquet file or of a folder or glob of
+    Parquet parts, an object with `shape` and slices of rows (h5py, zarr), or an iterable of chunks
+    of rows. It may be larger than memory.
 
     Parameters
     ----------
@@ -112,10 +114,15 @@ class KMeans(CentersEstimator):
         self.memory_limit = memory_limit
         self.comm = comm
 
-    def fit(self, X: Array, y: object = None, sample_weight: Array = None) -> Self:
-        """Clusters the rows of X. `y` is ignored."""
+    def fit(
+        self, X: Array, y: object = None, sample_weight: Array = None, *, columns: Columns = None
+    ) -> Self:
+        """Clusters the rows of X. `y` is ignored.
+
+        `columns` names those of a frame or of Parquet to use, here and in later calls.
+        """
         check = self._check
-        with self._reading(X) as points:
+        with self._reading(rereadable(X, columns)) as points:
             k = check.count("n_clusters", self.n_clusters)
             self._check_unused_parameters(k)
             verbose = check.verbose(self.verbose) and points.ranks.rank == 0
@@ -168,6 +175,7 @@ def k_means(
     n_threads: int | None = None,
     memory_limit: int | None = None,
     comm: Comm = None,
+    columns: Columns = None,
 ) -> tuple[Any, ...]:
     """`KMeans.fit` as a function.
 
@@ -192,6 +200,6 @@ def k_means(
         n_threads=n_threads,
         memory_limit=memory_limit,
         comm=comm,
-    ).fit(X, sample_weight=sample_weight)
+    ).fit(X, sample_weight=sample_weight, columns=columns)
     result = (model.cluster_centers_, model.labels_, model.inertia_)
     return (*result, model.n_iter_) if with_n_iter else result

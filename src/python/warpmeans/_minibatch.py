@@ -6,12 +6,12 @@ from typing import Literal, Self, cast
 
 from . import _core
 from ._arrays import Points
-from ._estimator import CentersEstimator, Start
+from ._estimator import CentersEstimator, Start, as_fitted
 from ._libraries import Array
 from ._parameters import Seed
 from ._progress import progress_bar
 from ._ranks import Comm
-from ._sources import rereadable
+from ._sources import Columns, rereadable
 
 _RANDOM_INIT_STARTS = 3
 
@@ -118,9 +118,11 @@ class MiniBatchKMeans(CentersEstimator):
         self.memory_limit = memory_limit
         self.comm = comm
 
-    def fit(self, X: Array, y: object = None, sample_weight: Array = None) -> Self:
+    def fit(
+        self, X: Array, y: object = None, sample_weight: Array = None, *, columns: Columns = None
+    ) -> Self:
         """Clusters the rows of X, from a fresh start. `y` is ignored."""
-        with self._reading(X) as points:
+        with self._reading(rereadable(X, columns)) as points:
             options = self._options()
             verbose = self._check.verbose(self.verbose) and points.ranks.rank == 0
             names = self._names_of(points.named)
@@ -135,13 +137,15 @@ class MiniBatchKMeans(CentersEstimator):
             print(f"Step {self.n_steps_}, pass {self.n_iter_}, inertia {self.inertia_}.")
         return self
 
-    def partial_fit(self, X: Array, y: object = None, sample_weight: Array = None) -> Self:
+    def partial_fit(
+        self, X: Array, y: object = None, sample_weight: Array = None, *, columns: Columns = None
+    ) -> Self:
         """Goes on from the last call, or from `fit`, with one pass over the rows of X.
 
         The first call seeds the centers, so it needs n_clusters rows unless `init` is an array.
         Later rows count for more than earlier ones, so chunks should come in random order.
         """
-        with self._reading(X) as points:
+        with self._reading(as_fitted(self, X, columns)) as points:
             options = self._options()
             call = self._open(points, sample_weight)
             if self.__sklearn_is_fitted__():
@@ -163,11 +167,13 @@ class MiniBatchKMeans(CentersEstimator):
             del self.inertia_
         return self
 
-    def fit_predict(self, X: Array, y: object = None, sample_weight: Array = None) -> Array:
+    def fit_predict(
+        self, X: Array, y: object = None, sample_weight: Array = None, *, columns: Columns = None
+    ) -> Array:
         """Fits, and returns each row's nearest center."""
+        X = rereadable(X, columns)
         if self.compute_labels:
             return super().fit_predict(X, sample_weight=sample_weight)
-        X = rereadable(X)
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def _options(self) -> _core.MiniBatchOptions:

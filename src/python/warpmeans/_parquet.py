@@ -1,19 +1,24 @@
-"""Decodes a Parquet file of numbers, a batch of rows at a time."""
+"""Reads a Parquet file, or a folder or glob of parts, a batch of rows at a time."""
 
 import contextlib
+import copy
+import errno
+import glob
+import itertools
 import mmap
-from collections.abc import Iterator
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 from pyarrow.parquet import ParquetFile
 
-from ._libraries import Array
+from ._frames import index_names, is_pattern
 from ._spool import PIECE_BYTES
+from ._wording import listing
 
 # Without a buffer, the reader loads all of a column's row group at once.
 _BUFFER_BYTES = 1 << 16
@@ -44,61 +49,154 @@ def _without_reservation() -> Iterator[None]:
         yield
 
 
-def _is_list(kind: Any) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+class _Part(NamedTuple):
+    data: Path | bytes
+    # The cells that all of its rows have in the columns that the folders name, as in year=2024.
+    keys: dict[str, Any]
 
 
-def _feature_columns(schema: Any, path: Path) -> list[str]:
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
-    fields = [field for field in schema if field.name not in index]
-    for field in fields:
-        kind = field.type.value_type if _is_list(field.type) else field.type
-        if not (
-            pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)
-        ):
-            raise ValueError(
-                f"Column {field.name!r} of {path} holds {field.type}, but numbers are required. "
-                "Pass pyarrow.parquet.ParquetFile(path).iter_batches(columns=...) to leave it out."
-            )
-    return [field.name for field in fields]
+def _in_counting_order(part: _Part) -> list[str | int]:
+    """Dask does not pad its numbers, so the alphabet would put part 10 before part 2."""
+    pieces = re.split("([0-9]+)", str(part.data))
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
 
 
-def _as_matrix(column: Any, name: str) -> NDArray[Any]:
-    """A column of lists, such as embeddings, gives one column for each item."""
-    if not _is_list(column.type):
-        return np.asarray(column)[:, None]
-    if column.null_count or len(pc.unique(pc.list_value_length(column))) > 1:
-        raise ValueError(f"Column {name!r} has lists that are missing or differ in length.")
-    return np.asarray(column.flatten()).reshape(len(column), -1)
+def _find_parts(path: Path) -> tuple[list[_Part], list[Any]]:
+    """The files of a table in the order of their rows, and the fields that their folders name."""
+    if not (path.is_dir() or is_pattern(path)):
+        return [_Part(path, {})], []
+    from pyarrow import dataset
+
+    base = next(folder for folder in (path, *path.parents) if not is_pattern(folder))
+    matches = map(Path, glob.glob(str(path), recursive=True)) if base != path else []
+    # As in a folder, files such as _SUCCESS are no parts.
+    files = [str(file) for file in matches if file.is_file() and file.name[0] not in "._"]
+    found = dataset.dataset(
+        str(path) if base == path else files,
+        format="parquet",
+        partitioning="hive",
+        partition_base_dir=str(base),
+    )
+    parts = [
+        _Part(Path(fragment.path), dataset.get_partition_keys(fragment.partition_expression))
+        for fragment in found.get_fragments()
+    ]
+    if not parts:
+        raise FileNotFoundError(errno.ENOENT, "No Parquet file is there", os.fspath(path))
+    named = {name for part in parts for name in part.keys}
+    return sorted(parts, key=_in_counting_order), [f for f in found.schema if f.name in named]
 
 
-def _chunk(batch: Any) -> Array:
-    if not any(map(_is_list, batch.schema.types)):
-        return pa.Table.from_batches([batch])
-    return np.hstack(list(map(_as_matrix, batch.columns, batch.column_names)))
+def parquet_files(path: Path) -> list[Path]:
+    with _explained(path):
+        return [part.data for part in _find_parts(path)[0] if isinstance(part.data, Path)]
 
 
-def _rows_per_batch(file: Any) -> int:
-    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-    cells = sum(group.column(at).num_values for group in groups for at in range(group.num_columns))
-    return max(PIECE_BYTES * int(file.metadata.num_rows) // max(8 * int(cells), 1), 1)
-
-
-def parquet_chunks(path: Path) -> Iterator[Array]:
-    """Every column but the index that pandas stores."""
+@contextlib.contextmanager
+def _explained(source: object) -> Iterator[None]:
     try:
-        with (
-            _without_reservation(),
-            ParquetFile(
-                path, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
-            ) as file,
-        ):
-            columns = _feature_columns(file.schema_arrow, path)
-            # Threads would each reserve memory, which counts against the process's limits.
-            batches = file.iter_batches(_rows_per_batch(file), columns=columns, use_threads=False)
-            yield from map(_chunk, batches)
-    except (pa.ArrowInvalid, OSError) as error:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OSError) as error:
         # Arrow reports a damaged page as an OSError too, but without the system's number.
         if getattr(error, "errno", None):
             raise
-        raise ValueError(f"Cannot read {path} as Parquet: {error}") from error
+        raise ValueError(f"Cannot read {source} as Parquet: {error}") from error
+
+
+class ParquetTable:
+    """One table, whose parts may order their columns differently, or store them in narrower types.
+
+    Attributes
+    ----------
+    schema : its Arrow schema.
+    rows : how many it has.
+    """
+
+    def __init__(self, data: Path | bytes, source: str) -> None:
+        self._source = source
+        self._last: tuple[_Part, Any] | None = None
+        with _without_reservation(), _explained(source):
+            self._parts, keys = (
+                _find_parts(data) if isinstance(data, Path) else ([_Part(data, {})], [])
+            )
+        schemas, self.rows = [], 0
+        for part in self._parts:
+            with self._opened(part) as file:
+                schemas.append(file.schema_arrow)
+                self.rows += file.metadata.num_rows
+        self.schema = self._joined(schemas, keys) if schemas[1:] or keys else schemas[0]
+
+    def _name_of(self, part: _Part) -> str:
+        return str(part.data) if self._parts[1:] else self._source
+
+    @contextlib.contextmanager
+    def _opened(self, part: _Part) -> Iterator[Any]:
+        """The last file stays open, since opening it takes time for each of its columns."""
+        with _without_reservation(), _explained(self._name_of(part)):
+            if self._last is None or self._last[0] is not part:
+                file = ParquetFile(
+                    part.data if isinstance(part.data, Path) else pa.BufferReader(part.data),
+                    buffer_size=_BUFFER_BYTES,
+                    pre_buffer=False,
+                    page_checksum_verification=True,
+                )
+                self._last = part, file
+            yield self._last[1]
+
+    def _joined(self, schemas: Sequence[Any], keys: Sequence[Any]) -> Any:
+        # pandas stores a part's index only where it is no plain range, so others may lack it.
+        optional = set().union(*map(index_names, schemas))
+        expected = set(schemas[0].names) - optional
+        for part, schema in zip(self._parts, schemas, strict=True):
+            if odd := sorted(expected ^ (set(schema.names) - optional)):
+                raise ValueError(
+                    f"The parts of {self._source} differ in their columns: only one of "
+                    f"{self._parts[0].data!s} and {part.data!s} has {listing([*map(repr, odd)])}."
+                )
+        with _explained(self._source):
+            joined = pa.unify_schemas(schemas, promote_options="permissive")
+        metadata = max(schemas, key=lambda schema: len(index_names(schema))).metadata
+        return pa.schema([*joined, *(key for key in keys if key.name not in expected)], metadata)
+
+    def parts(self) -> Iterator["ParquetTable"]:
+        """Each file alone, with the whole table's schema."""
+        for part in self._parts:
+            alone = copy.copy(self)
+            alone._parts, alone._source = [part], self._name_of(part)
+            yield alone
+
+    def batches(self, positions: Sequence[int], cells: int | None = None) -> Iterator[Any]:
+        """Record batches of the columns at `positions`, with about so many `cells` each."""
+        schema = pa.schema([self.schema.field(position) for position in positions])
+        for part in self._parts:
+            with self._opened(part) as file:
+                rows = max((cells or PIECE_BYTES // 8) // _cells_per_row(file, schema), 1)
+                names = list(dict.fromkeys(schema.names))
+                # Threads would each reserve memory, which counts against the process's limits.
+                for batch in file.iter_batches(rows, columns=names, use_threads=False):
+                    yield _arranged(batch, schema, part.keys)
+
+
+def _cells_per_row(file: Any, schema: Any) -> int:
+    """Each item of a list counts."""
+    nested = tuple(f"{field.name}." for field in schema if pa.types.is_nested(field.type))
+    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups if nested else 0))
+    chunks = itertools.chain.from_iterable(map(g.column, range(g.num_columns)) for g in groups)
+    items = sum(chunk.num_values for chunk in chunks if chunk.path_in_schema.startswith(nested))
+    return len(schema) + int(items // max(file.metadata.num_rows, 1))
+
+
+def _arranged(batch: Any, schema: Any, keys: dict[str, Any]) -> Any:
+    """A part's batch with the columns and types of the whole table."""
+    if batch.schema.equals(schema):
+        return batch
+    stored = defaultdict(list)
+    for name, column in zip(batch.column_names, batch.columns, strict=True):
+        stored[name].append(column)
+    columns = [
+        stored[field.name].pop(0).cast(field.type)
+        if stored[field.name]
+        else pa.repeat(pa.scalar(keys.get(field.name), field.type), len(batch))
+        for field in schema
+    ]
+    return pa.record_batch(columns, schema.names)

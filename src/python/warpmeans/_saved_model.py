@@ -3,20 +3,24 @@
 import dataclasses
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self, Unpack
 
 import numpy as np
 
 from . import _core
 from ._libraries import Array, to_host
+from ._model_input import model_rows
 from ._parameters import CLUSTERING_METRICS, Checker
-from .steps import Placement, Step, _adopt, _produce
+from .steps import Placement, Reading, Step, _adopt, _produce
 
 
 @dataclasses.dataclass(eq=False)
 class SavedModel:
     """All that it takes to label new rows. C++ reads and writes the same file.
+
+    A frame, or the path of any table that the command reads, gives the command's labels: its
+    columns are found by name and encoded as in training. A matrix must have `columns`, in order.
 
     Attributes
     ----------
@@ -28,7 +32,7 @@ class SavedModel:
         In the space that the last step leads to.
     metric : {"euclidean", "cosine"}
     table : dict
-        How a table becomes the columns: anything that JSON can hold. It is only carried along.
+        How a table becomes the columns. The command's keys are followed, and others carried along.
     """
 
     columns: Sequence[str]
@@ -55,11 +59,15 @@ class SavedModel:
 
     def transform(self, X: Array, **where: Unpack[Placement]) -> Array:
         """The rows after every step, each carried out in float64."""
-        return _produce(X, self._compiled().transform, where)
+        return self._apply(X, self._compiled().transform, where)
 
     def predict(self, X: Array, **where: Unpack[Placement]) -> Array:
         """The center nearest to each of those rows, as int32."""
-        return _produce(X, self._compiled().predict, where)
+        return self._apply(X, self._compiled().predict, where)
+
+    def _apply(self, X: Array, compute: Callable[[_core.Call], object], where: Placement) -> Array:
+        rows = model_rows(X, self.columns, self.table)
+        return _produce(rows, compute, Reading(**where, columns=None), self.steps)
 
     def _compiled(self, table: str = "{}") -> _core.SavedModel:
         metric = Checker("SavedModel").choice("metric", self.metric, CLUSTERING_METRICS)

@@ -4,12 +4,14 @@ from ._call import open_call, reading
 from ._libraries import Array
 from ._parameters import Checker
 from ._ranks import Comm
+from ._sources import Columns, rereadable
 
 
 def calinski_harabasz_score(
     X: Array,
     labels: Array,
     *,
+    columns: Columns = None,
     device: str = "auto",
     n_threads: int | None = None,
     memory_limit: int | None = None,
@@ -21,7 +23,7 @@ def calinski_harabasz_score(
     those of `KMeans`.
     """
     check = Checker("calinski_harabasz_score")
-    with reading(check, X, memory_limit, comm) as points:
+    with reading(check, rereadable(X, columns), memory_limit, comm) as points:
         call = open_call(
             check, points, device=device, n_threads=n_threads, memory_limit=memory_limit
         )
@@ -32,6 +34,7 @@ def davies_bouldin_score(
     X: Array,
     labels: Array,
     *,
+    columns: Columns = None,
     device: str = "auto",
     n_threads: int | None = None,
     memory_limit: int | None = None,
@@ -42,7 +45,7 @@ def davies_bouldin_score(
     The parameters are those of `calinski_harabasz_score`.
     """
     check = Checker("davies_bouldin_score")
-    with reading(check, X, memory_limit, comm) as points:
+    with reading(check, rereadable(X, columns), memory_limit, comm) as points:
         call = open_call(
             check, points, device=device, n_threads=n_threads, memory_limit=memory_limit
         )

@@ -9,7 +9,7 @@ from ._conversion import dtype_name
 from ._libraries import Array, to_host
 from ._parameters import CLUSTERING_METRICS, Checker, Seed
 from ._ranks import Comm
-from ._sources import Slices
+from ._sources import Columns, Slices, rereadable
 
 
 def _own_rows(points: Points, indices: NDArray[np.int64]) -> Array:
@@ -48,6 +48,7 @@ def kmeans_plusplus(
     n_threads: int | None = None,
     memory_limit: int | None = None,
     comm: Comm = None,
+    columns: Columns = None,
 ) -> tuple[Array, Array]:
     """Picks the rows from which `KMeans` starts with the same `random_state`.
 
@@ -58,7 +59,7 @@ def kmeans_plusplus(
     With `comm`, indices count the rows of all ranks in rank order.
     """
     check = Checker("kmeans_plusplus")
-    with reading(check, X, memory_limit, comm) as points:
+    with reading(check, rereadable(X, columns), memory_limit, comm) as points:
         k = check.count("n_clusters", n_clusters)
         trials = None
         if n_local_trials is not None:

@@ -5,6 +5,7 @@ from ._call import open_call, reading
 from ._libraries import Array
 from ._parameters import CLUSTERING_METRICS, Checker, Seed
 from ._ranks import Comm
+from ._sources import Columns, rereadable
 
 _METRICS = {
     **CLUSTERING_METRICS,
@@ -17,6 +18,7 @@ def silhouette_score(
     X: Array,
     labels: Array,
     *,
+    columns: Columns = None,
     metric: str = "euclidean",
     sample_size: int | None = None,
     random_state: Seed = None,
@@ -32,7 +34,7 @@ def silhouette_score(
     which estimates the mean without bias. The other parameters are those of `KMeans`.
     """
     check = Checker("silhouette_score")
-    with reading(check, X, memory_limit, comm) as points:
+    with reading(check, rereadable(X, columns), memory_limit, comm) as points:
         size, seed = 0, 0
         if sample_size is not None:
             size = check.count("sample_size", sample_size, " or None")
@@ -52,6 +54,7 @@ def silhouette_samples(
     X: Array,
     labels: Array,
     *,
+    columns: Columns = None,
     metric: str = "euclidean",
     device: str = "auto",
     n_threads: int | None = None,
@@ -63,7 +66,7 @@ def silhouette_samples(
     The parameters are those of `silhouette_score`.
     """
     check = Checker("silhouette_samples")
-    with reading(check, X, memory_limit, comm) as points:
+    with reading(check, rereadable(X, columns), memory_limit, comm) as points:
         call = open_call(
             check,
             points,

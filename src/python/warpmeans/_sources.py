@@ -5,26 +5,24 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._conversion import has_readable_type, readable, refuse_sparse
+from ._conversion import has_readable_type, is_masked, readable, refuse_sparse
+from ._frames import column_names, given_names, holds_only_numbers, is_frame, names_parquet
 from ._libraries import NUMPY, Array, Library, library_of, to_host
 from ._npy import NpyFile
 from ._spool import PIECE_BYTES, Block, bytes_of, spool
 
-_PARQUET = (".parquet", ".pq")
 _ARRAY_PROTOCOLS = ("shape", "__array__", "__array_interface__", "__dlpack__")
 # The widest type that the extension reads.
 _CELL_BYTES = 8
 
-
-def column_names(array: Array) -> list[str] | None:
-    names = getattr(array, "column_names", None) or getattr(array, "columns", None)
-    return None if names is None else list(map(str, names))
+Columns: TypeAlias = Sequence[str] | None
+"""The names of the columns to use, or None for all."""
 
 
 class Slices:
@@ -104,6 +102,9 @@ def readable_or_sliced(array: Array, library: Library, name: str) -> Array | Sli
     ):
         return readable(array, library, name)
     refuse_sparse(array, name)
+    if is_masked(array):
+        # The first row may have no masked cell, and so not show the type that the rest need.
+        return Slices(array, name, array.dtype if array.dtype.kind == "f" else np.float64)
     if library is NUMPY and (isinstance(array, np.ndarray) or column_names(array)):
         # A frame refuses unless its columns already form one matrix.
         with contextlib.suppress(ValueError, RuntimeError):
@@ -113,32 +114,117 @@ def readable_or_sliced(array: Array, library: Library, name: str) -> Array | Sli
 
 
 class Chunks:
-    """Consecutive chunks of rows. They are gone through once, when the rows are first needed."""
+    """Consecutive chunks of rows. They are gone through once, when the rows are first needed.
 
-    def __init__(self, chunks: Iterable[Array]) -> None:
-        self._chunks = chunks
+    Attributes
+    ----------
+    columns : the names of those that are used. Unless given, they are the first named chunk's.
+    header : the features' names, as a frame without rows.
+    """
+
+    def __init__(
+        self,
+        chunks: Iterable[Array],
+        columns: Columns = None,
+        *,
+        demanded: bool = False,
+        name: str = "chunk {} of X",
+    ) -> None:
+        """Unless the `columns` are `demanded`, a chunk without names is taken as it is."""
+        self._chunks, self._name = chunks, name
         self._rows: NDArray[Any] | None = None
-        # The first chunk's column names, as a frame without rows.
+        self._chosen, self._demanded = columns is not None, demanded
+        self.columns = columns
         self.header: Array = None
 
     def rows(self, memory_limit: int) -> NDArray[Any]:
         if self._rows is None:
+            if self._demanded:
+                self.columns = _checked_columns(self.columns)
             self._rows = spool(self._blocks(), memory_limit)
         return self._rows
 
     def _blocks(self) -> Iterator[Block]:
         first: Slices | None = None
         for index, chunk in enumerate(self._chunks):
-            name = f"chunk {index} of X"
-            for part in _file_chunks(chunk) if _is_path(chunk) else [chunk]:
+            name = self._name.format(index)
+            for part, header in self._parts(chunk, name):
                 slices = _chunk_slices(part, name)
                 if not slices.shape[0]:
                     continue
                 if first is None:
-                    first = slices
-                    self.header = part[:0] if column_names(part) else None
+                    first, self.header = slices, header
                 _check_like(first, slices, name)
                 yield from (block.astype(first.dtype, copy=False) for block in slices.blocks())
+
+    def _parts(self, chunk: Array, name: str) -> Iterable[tuple[Array, Array]]:
+        """A chunk's features in pieces, each with a frame that has their names, or None."""
+        if is_path(chunk) and names_parquet(Path(chunk)):
+            return self._parquet_parts(Path(chunk))
+        if is_frame(chunk):
+            return self._frame_parts(chunk, name)
+        if self._demanded:
+            raise ValueError(f"columns= needs a frame or Parquet, but {name} has no column names.")
+        return [(_npy_file(chunk) if is_path(chunk) else chunk, None)]
+
+    def _use(self, offered: list[str], name: str) -> list[str]:
+        """The names to take from a chunk that offers these."""
+        if self.columns is None:
+            self.columns = offered
+        if not self._chosen and sorted(offered) != sorted(self.columns):
+            raise ValueError(f"{name} has the columns {offered}, the first had {self.columns}.")
+        return list(self.columns)
+
+    def _parquet_parts(self, path: Path) -> Iterator[tuple[Array, Array]]:
+        from ._columnar import check_types, feature_columns, features_of, positions_of
+        from ._parquet import ParquetTable
+
+        source = str(path)
+        table = ParquetTable(path, source)
+        names = self._use(feature_columns(table.schema), source)
+        positions = positions_of(table.schema.names, names, source)
+        check_types([table.schema.field(position) for position in positions], source)
+        return (features_of(batch, source) for batch in table.batches(positions))
+
+    def _frame_parts(self, frame: Array, name: str) -> Iterable[tuple[Array, Array]]:
+        names = column_names(frame) or []
+        if not frame.shape[0] or (holds_only_numbers(frame) and self._use(names, name) == names):
+            return [(frame, frame[:0])]
+        from ._columnar import (
+            arrow_table,
+            check_types,
+            feature_columns,
+            features_of,
+            positions_of,
+            with_text_as_numbers,
+        )
+
+        if self._chosen:
+            positions_of(names, self.columns or (), name)
+        table = arrow_table(frame, set(self.columns or ()) if self._chosen else None)
+        used = self._use(feature_columns(table.schema), name)
+        table = with_text_as_numbers(table.select(positions_of(table.column_names, used, name)))
+        check_types(list(table.schema), name)
+        rows = max(PIECE_BYTES * len(table) // max(table.nbytes, _CELL_BYTES * len(table)), 1)
+        parts = (features_of(batch, name) for batch in table.to_batches(rows))
+        return ((values, header if given_names(frame) else None) for values, header in parts)
+
+
+def _checked_columns(columns: object) -> list[str]:
+    names = (
+        [columns]
+        if isinstance(columns, str)
+        else list(columns)
+        if isinstance(columns, Iterable)
+        else []
+    )
+    if (
+        not names
+        or not all(isinstance(name, str) for name in names)
+        or len(set(names)) < len(names)
+    ):
+        raise ValueError(f"columns must be one or more different names, not {columns!r}.")
+    return list(map(str, names))
 
 
 def _chunk_slices(chunk: Array, name: str) -> Slices:
@@ -150,15 +236,12 @@ def _chunk_slices(chunk: Array, name: str) -> Slices:
             f"Expected a 2D array of rows, but {name} has shape {tuple(chunk.shape)}. An iterable "
             "must give chunks of rows, each with at least one feature."
         )
-    return Slices(chunk, name)
+    return Slices(readable(chunk, NUMPY, name) if is_masked(chunk) else chunk, name)
 
 
 def _check_like(first: Slices, later: Slices, name: str) -> None:
     if later.shape[1] != first.shape[1]:
         raise ValueError(f"{name} has {later.shape[1]} features, the first had {first.shape[1]}.")
-    names, expected = column_names(later.original), column_names(first.original)
-    if names and expected and names != expected:
-        raise ValueError(f"{name} has the columns {names}, the first had {expected}.")
     if not np.can_cast(later.dtype, first.dtype):
         raise ValueError(
             f"{name} is read as {later.dtype}, which the first one's {first.dtype} cannot hold. "
@@ -166,31 +249,45 @@ def _check_like(first: Slices, later: Slices, name: str) -> None:
         )
 
 
-def _is_path(X: object) -> bool:
+def is_path(X: object) -> bool:
     return isinstance(X, str | os.PathLike)
 
 
-def _file_chunks(file: str | os.PathLike[str]) -> Iterable[Array]:
+def _npy_file(file: str | os.PathLike[str]) -> NpyFile:
     path = Path(file)
-    if path.suffix.lower() in _PARQUET:
-        from ._parquet import parquet_chunks
-
-        return parquet_chunks(path)
     if path.suffix.lower() != ".npy":
         raise ValueError(f"Expected an array or the path of a .npy or .parquet file, got {file!r}.")
-    return [NpyFile(path)]
+    return NpyFile(path)
 
 
-def _holds_chunks(X: object) -> bool:
+def holds_chunks(X: object) -> bool:
     if isinstance(X, list | tuple):
-        return any(len(getattr(item, "shape", ())) == 2 or _is_path(item) for item in X[:1])
+        return any(len(getattr(item, "shape", ())) == 2 or is_path(item) for item in X[:1])
     if any(hasattr(X, protocol) for protocol in _ARRAY_PROTOCOLS):
         return False
     return isinstance(X, Iterable) and not isinstance(X, Sequence | Mapping | Set)
 
 
-def rereadable(X: Array) -> Array:
-    """X in a form that several calls can read. This reads nothing, so it cannot fail."""
-    if _is_path(X):
-        return NpyFile(Path(X)) if Path(X).suffix.lower() == ".npy" else Chunks([X])
-    return Chunks(X) if not isinstance(X, NpyFile) and _holds_chunks(X) else X
+def rereadable(X: Array, columns: Columns = None, *, demanded: bool = True) -> Array:
+    """X, or those `columns` of it, in a form that several calls can read.
+
+    This reads nothing, so it cannot fail. Unless the columns are `demanded`, X may have no names.
+    """
+    demanded &= columns is not None
+    if not isinstance(X, NpyFile) and holds_chunks(X):
+        return Chunks(X, columns, demanded=demanded)
+    if is_frame(X):
+        reordered = (
+            columns is not None and given_names(X) and (demanded or given_names(X) != list(columns))
+        )
+        if not (demanded or reordered) and holds_only_numbers(X):
+            return X
+        return Chunks([X], columns if demanded or reordered else None, demanded=demanded, name="X")
+    if demanded or (is_path(X) and Path(X).suffix.lower() != ".npy"):
+        return Chunks([X], columns, demanded=demanded, name="X")
+    return NpyFile(Path(X)) if is_path(X) else X
+
+
+def columns_used(X: Array) -> list[str] | None:
+    """The names of the columns that were taken from `rereadable(X)`, once it has been read."""
+    return list(X.columns) if isinstance(X, Chunks) and X.columns else None

@@ -1,7 +1,7 @@
 """Counts and means per cluster, for display. Rows are gone through a block at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,21 +25,46 @@ def row_blocks(rows: int, columns: int) -> Iterator[slice]:
     return (slice(first, min(first + step, rows)) for first in range(0, rows, step))
 
 
-def cluster_means(X: Matrix, labels: Integers, k: int) -> Floats:
-    columns = X.shape[1]
-    sums, sizes = np.zeros(k * columns), np.zeros(k)
+def sampled_rows(rows: int, count: int) -> Integers:
+    """At most `count` of so many rows, ascending, and the same in every run."""
+    if rows <= count:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, count, replace=False, shuffle=False))
+
+
+def cluster_sizes(labels: Integers, k: int) -> Integers:
+    blocks = [np.bincount(labels[rows], minlength=k) for rows in row_blocks(len(labels), 1)]
+    return np.asarray(np.sum(blocks, axis=0))
+
+
+def cluster_means(
+    X: Matrix, labels: Integers, k: int, convert: Callable[[Matrix], Matrix] = np.asarray
+) -> Floats:
+    """Of the converted rows' cells that are not NaN. It is NaN where a cluster has none."""
+    columns = convert(X[:1]).shape[1]
+    sums, counts = np.zeros((2, k, columns))
     for rows in row_blocks(*X.shape):
-        cells = labels[rows, None] * np.intp(columns) + np.arange(columns)
-        sums += np.bincount(cells.ravel(), X[rows].ravel(), len(sums))
-        sizes += np.bincount(labels[rows], minlength=k)
-    return sums.reshape(k, columns) / np.maximum(sizes, 1)[:, None]
+        values = convert(X[rows]).ravel()
+        cells = (labels[rows, None] * np.intp(columns) + np.arange(columns)).ravel()
+        counts += np.bincount(labels[rows], minlength=k)[:, None]
+        if (missing := np.isnan(values)).any():
+            counts -= np.bincount(cells[missing], minlength=sums.size).reshape(k, columns)
+            values = np.where(missing, 0, values)
+        sums += np.bincount(cells, values, sums.size).reshape(k, columns)
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))
+
+
+def center_distances(X: Matrix, centers: Floats, labels: Integers) -> Floats:
+    differences = np.asarray(centers, np.float64)[labels]
+    differences -= X
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", differences, differences)))
 
 
 def standard_scores(X: Matrix, means: Floats) -> Floats:
     """How many of each column's standard deviations `means` lie above the mean of all rows."""
     found = steps.fit_standard(X).statistics
     deviation = np.where(found["variance"] > 0, np.sqrt(found["variance"]), np.inf)
-    return np.asarray((means - found["mean"]) / deviation)
+    return np.asarray(np.nan_to_num((means - found["mean"]) / deviation))
 
 
 def contingency(first: Integers, second: Integers, shape: tuple[int, int]) -> Integers:

@@ -14,6 +14,7 @@ from ._libraries import Array, to_host
 from ._parameters import CLUSTERING_METRICS, INITS, Checker, Seed
 from ._progress import progress_bar
 from ._ranks import Comm
+from ._sources import Columns, columns_used, rereadable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -111,6 +112,7 @@ class Sweep:
         estimator._keep(model)
         if self._X is not None:
             estimator._keep_names(estimator._names_of(self._named))
+            estimator._columns = columns_used(self._X)
             estimator.labels_ = self.labels(k)
         return estimator
 
@@ -169,6 +171,7 @@ def sweep(
     X: Array,
     ks: Iterable[int] = range(1, 13),
     *,
+    columns: Columns = None,
     sample_weight: Array = None,
     init: str = "k-means++",
     n_init: int | Literal["auto"] = "auto",
@@ -193,7 +196,7 @@ def sweep(
     of `KMeans`; refinement also starts each k from its neighbors.
     """
     check = Checker("sweep")
-    with reading(check, X, memory_limit, comm) as points:
+    with reading(check, rereadable(X, columns), memory_limit, comm) as points:
         ks = _checked_ks(check, ks)
         mode = _core.SilhouetteMode.none
         if silhouette is not False:

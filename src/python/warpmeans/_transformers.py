@@ -19,9 +19,10 @@ from sklearn.utils.validation import check_is_fitted
 from . import steps
 from ._arrays import Points
 from ._call import device_after_loading
-from ._estimator import check_columns, note_names
+from ._estimator import as_fitted, check_columns, note_names
 from ._libraries import Array
 from ._parameters import Checker
+from ._sources import Columns, columns_used, rereadable
 from .steps import Placement, Step
 
 _NORMS = {"l2": None}
@@ -36,19 +37,19 @@ class _Transformer(TransformerMixin, BaseEstimator):
     n_threads: int | None
     step_: Step
 
-    def fit(self, X: Array, y: object = None) -> Self:
-        """Fits `step_` to the rows of X. `y` is ignored."""
-        self._fit_to(Points(X))
+    def fit(self, X: Array, y: object = None, *, columns: Columns = None) -> Self:
+        """Fits `step_` to the rows of X, or to those `columns` of them. `y` is ignored."""
+        self._fit_to(Points(rereadable(X, columns)))
         return self
 
-    def transform(self, X: Array) -> Array:
+    def transform(self, X: Array, *, columns: Columns = None) -> Array:
         """In X's array type, on its device. float64 if X is or becomes that, else float32."""
         check_is_fitted(self)
-        return self._apply(self._read(X).array)
+        return self._apply(self._read(X, columns).array)
 
-    def fit_transform(self, X: Array, y: object = None) -> Array:
+    def fit_transform(self, X: Array, y: object = None, *, columns: Columns = None) -> Array:
         """Fits, and returns `transform(X)`."""
-        points = Points(X)
+        points = Points(rereadable(X, columns))
         self._fit_to(points)
         return self._apply(points.array)
 
@@ -63,12 +64,13 @@ class _Transformer(TransformerMixin, BaseEstimator):
         note_names(self, points.named, reset=True)
         self.step_ = step
         self.n_features_in_ = points.cols
+        self._columns = columns_used(points.input)
 
     def _apply(self, X: Array) -> Array:
         return self.step_.transform(X, **self._where())
 
-    def _read(self, X: Array) -> Points:
-        points = Points(X)
+    def _read(self, X: Array, columns: Columns) -> Points:
+        points = Points(as_fitted(self, X, columns))
         check_columns(self, points, getattr(self, "n_features_in_", points.cols))
         return points
 
@@ -326,9 +328,9 @@ class Normalizer(OneToOneFeatureMixin, _Transformer):
         check.choice("norm", self.norm, _NORMS)
         return steps.fit_unit_length(points.array, **self._where())
 
-    def transform(self, X: Array) -> Array:
+    def transform(self, X: Array, *, columns: Columns = None) -> Array:
         """In X's array type, on its device. float64 if X is or becomes that, else float32."""
-        points = self._read(X)
+        points = self._read(X, columns)
         Checker("Normalizer").choice("norm", self.norm, _NORMS)
         return Step("unit_length", points.cols).transform(points.array, **self._where())
 

@@ -24,17 +24,31 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|#", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
+def coordinate_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
+    """The positions of each longitude and its latitude, as in pickup_lng and pickup_lat."""
+    words = [set(words_of(name)) for name in names]
+    easts, norths = (
+        {
+            frozenset(own - kind): at
+            for at, own in enumerate(words)
+            if own & kind and not own & other
+        }
+        for kind, other in ((_LONGITUDE, _LATITUDE), (_LATITUDE, _LONGITUDE))
+    )
+    if len(easts) == len(norths) == 1:
+        return list(zip(easts.values(), norths.values(), strict=True))
+    return [(east, norths[rest]) for rest, east in easts.items() if rest in norths]
+
+
 def map_axes(names: Sequence[str]) -> tuple[int, int] | None:
     """The positions of longitude and latitude, if those are all the columns."""
-    words = [set(words_of(name)) for name in names]
-    for east, north in ((0, 1), (1, 0)) if len(names) == 2 else ():
-        if words[east] & _LONGITUDE and words[north] & _LATITUDE:
-            return east, north
-    return None
+    return next(iter(coordinate_pairs(names)), None) if len(names) == 2 else None
 
 
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that no terminal or page acts on them."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
@@ -56,7 +70,14 @@ def percent(share: float) -> str:
 
 
 def aligned_numbers(values: Sequence[float], digits: int = 3) -> list[str]:
-    """With one number of decimals, enough to show `digits` digits of their differences."""
+    """With one number of decimals, enough to show `digits` digits of their differences.
+
+    NaN gives no text.
+    """
+    if any(map(math.isnan, values)):
+        known = [value for value in values if not math.isnan(value)]
+        texts = iter(aligned_numbers(known, digits) if known else ())
+        return ["" if math.isnan(value) else next(texts) for value in values]
     largest = max(map(abs, values))
     spread = max(values) - min(values)
     scale = spread if spread > 1e-9 * largest else largest

@@ -190,12 +190,18 @@ def _plane(ax: Axes, X: Floats, centers: Floats, names: list[str]) -> tuple[Floa
         return axes.transform(X), axes.transform(centers) if len(centers) else centers[:, :2]
     order = list(map_axes(names) or (0, 1))
     ax.set(xlabel=_literal(names[order[0]]), ylabel=_literal(names[order[1]]))
-    latitude = X[:, order[1]]
-    if map_axes(names) and np.abs(latitude).max() <= 90:
-        # A degree of longitude shrinks with the cosine of the latitude.
-        middle = math.radians(latitude.min() + latitude.max()) / 2
-        ax.set_aspect(1 / max(math.cos(middle), 0.05), adjustable="datalim")
-    return X[:, order], centers[:, order]
+    X, centers = X[:, order], centers[:, order]
+    if map_axes(names) and len(known := X[~np.isnan(X).any(axis=1)]):
+        longitude, latitude = known.T
+        if np.abs(latitude).max() <= 90:
+            # A degree of longitude shrinks with the cosine of the latitude.
+            middle = math.radians(latitude.min() + latitude.max()) / 2
+            ax.set_aspect(1 / max(math.cos(middle), 0.05), adjustable="datalim")
+        if np.abs(longitude).max() <= 360 and np.ptp(longitude % 360) < np.ptp(longitude) - 90:
+            # The map spans the 180th meridian.
+            X[:, 0], centers[:, 0] = X[:, 0] % 360, centers[:, 0] % 360
+            ax.xaxis.set_major_formatter(lambda east, _: f"{180 - (180 - east) % 360:g}")
+    return X, centers
 
 
 def scatter(
@@ -272,10 +278,6 @@ def differences(
     matrix, names = _named_matrix(X, names)
     groups, positions = _groups(labels, len(matrix))
     scores = standard_scores(matrix, cluster_means(matrix, positions, len(groups))).T
-    return _draw_scores(scores, groups, names, ax)
-
-
-def _draw_scores(scores: Floats, groups: Sequence[Any], names: list[str], ax: Axes | None) -> Axes:
     ax = _styled(ax, grid=None)
     edges = [np.arange(count + 1) - 0.5 for count in (len(groups), len(names))]
     annotated = len(groups) <= _MAX_TICKS

@@ -1,12 +1,12 @@
 """Preprocessing steps, without scikit-learn.
 
-Each `fit_` function returns a `Step`. All take `device`, `n_threads` and `memory_limit` as `KMeans`
-does. NaN marks a missing value: steps that work column by column leave it out of the fit and pass
-it through, and unit length and PCA refuse it.
+Each `fit_` function returns a `Step`. All take `device`, `n_threads`, `memory_limit` and `columns`
+as `KMeans` does. NaN marks a missing value: steps that work column by column leave it out of the
+fit and pass it through, and unit length and PCA refuse it.
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Points
 from ._call import open_call
-from ._libraries import Array
+from ._libraries import Array, to_host
 from ._parameters import Checker
+from ._sources import Columns, rereadable
 
 __all__ = [
     "Placement",
+    "Reading",
     "Step",
     "fit_clip",
     "fit_impute",
@@ -32,6 +34,7 @@ __all__ = [
 ]
 
 _CHECK = Checker("a preprocessing step")
+_ON_THE_HOST = ("sphere", "nearest_fill")
 
 
 class Placement(TypedDict, total=False):
@@ -42,8 +45,15 @@ class Placement(TypedDict, total=False):
     memory_limit: int | None
 
 
-def _read(X: Array, where: Placement) -> Points:
-    points = Points(X, _CHECK.memory_limit(where.get("memory_limit")))
+class Reading(Placement, total=False):
+    """Also which columns of a frame or of Parquet it reads."""
+
+    columns: Columns
+
+
+def _read(X: Array, where: Reading) -> Points:
+    limit = _CHECK.memory_limit(where.get("memory_limit"))
+    points = Points(rereadable(X, where.get("columns")), limit)
     points.hold_whole()
     return points
 
@@ -54,12 +64,19 @@ def _open(
     device: str = "auto",
     n_threads: int | None = None,
     memory_limit: int | None = None,
+    columns: Columns = None,
 ) -> _core.Call:
+    """Takes the keys of `Reading`, of which `points` already reflects `columns`."""
     return open_call(_CHECK, points, device=device, n_threads=n_threads, memory_limit=memory_limit)
 
 
-def _produce(X: Array, compute: Callable[[_core.Call], object], where: Placement) -> Array:
+def _produce(
+    X: Array, compute: Callable[[_core.Call], object], where: Reading, steps: Sequence["Step"]
+) -> Array:
+    """`compute` applies `steps`. Rows on a card pass through the host if one of them needs that."""
     points = _read(X, where)
+    if points.library.card is not None and any(step.kind in _ON_THE_HOST for step in steps):
+        return points.from_host(_produce(to_host(points.array), compute, where, steps))
     return points.library.adopt(compute(_open(points, **where)))
 
 
@@ -69,7 +86,7 @@ class Step:
 
     Attributes
     ----------
-    kind : {"impute", "clip", "scale", "power", "unit_length", "pca"}
+    kind : {"impute", "clip", "scale", "power", "unit_length", "pca", "sphere", "nearest_fill"}
     cols_in : int
         The columns that it reads.
     parameters : dict of float64 arrays
@@ -85,19 +102,21 @@ class Step:
 
     @property
     def cols_out(self) -> int:
-        return len(self.parameters["scale"]) if self.kind == "pca" else self.cols_in
+        if self.kind == "pca":
+            return len(self.parameters["scale"])
+        return self.cols_in + (self.kind == "sphere")
 
     @property
     def invertible(self) -> bool:
         return self.kind in ("scale", "power", "pca")
 
-    def transform(self, X: Array, **where: Unpack[Placement]) -> Array:
+    def transform(self, X: Array, **where: Unpack[Reading]) -> Array:
         """In X's array type, on its device. float64 if X is or becomes that, else float32."""
-        return _produce(X, lambda call: _core.apply_step(call, self, False), where)
+        return _produce(X, lambda call: _core.apply_step(call, self, False), where, [self])
 
-    def inverse_transform(self, X: Array, **where: Unpack[Placement]) -> Array:
+    def inverse_transform(self, X: Array, **where: Unpack[Reading]) -> Array:
         """Undoes `transform`. Raises ValueError unless the step is `invertible`."""
-        return _produce(X, lambda call: _core.apply_step(call, self, True), where)
+        return _produce(X, lambda call: _core.apply_step(call, self, True), where, [self])
 
 
 def _adopt(record: "_core.StepRecord") -> Step:
@@ -106,29 +125,29 @@ def _adopt(record: "_core.StepRecord") -> Step:
 
     kind, cols, parameters, statistics = record
     step = Step(kind, cols, arrays(parameters), arrays(statistics))
-    if kind == "pca":
-        step.parameters["components"] = step.parameters["components"].reshape(-1, cols)
+    for name in {"components", "donors"} & set(step.parameters):
+        step.parameters[name] = step.parameters[name].reshape(-1, cols)
     return step
 
 
-def fit_impute(X: Array, **where: Unpack[Placement]) -> Step:
+def fit_impute(X: Array, **where: Unpack[Reading]) -> Step:
     """Fills missing values with their column's mean."""
     return _adopt(_core.fit_impute(_open(_read(X, where), **where)))
 
 
-def fit_clip(X: Array, low: float = 0.01, high: float = 0.99, **where: Unpack[Placement]) -> Step:
+def fit_clip(X: Array, low: float = 0.01, high: float = 0.99, **where: Unpack[Reading]) -> Step:
     """Caps each column at its quantiles `low` and `high`."""
     return _adopt(_core.fit_clip(_open(_read(X, where), **where), low, high))
 
 
 def fit_standard(
-    X: Array, *, center: bool = True, scale: bool = True, **where: Unpack[Placement]
+    X: Array, *, center: bool = True, scale: bool = True, **where: Unpack[Reading]
 ) -> Step:
     """Gives each column mean 0 and variance 1. Statistics: `mean`, `variance` and `count`."""
     return _adopt(_core.fit_standard(_open(_read(X, where), **where), center, scale))
 
 
-def fit_minmax(X: Array, low: float = 0.0, high: float = 1.0, **where: Unpack[Placement]) -> Step:
+def fit_minmax(X: Array, low: float = 0.0, high: float = 1.0, **where: Unpack[Reading]) -> Step:
     """Brings each column into the range from `low` to `high`. Statistics: `min` and `max`."""
     return _adopt(_core.fit_minmax(_open(_read(X, where), **where), low, high))
 
@@ -140,18 +159,18 @@ def fit_robust(
     *,
     center: bool = True,
     scale: bool = True,
-    **where: Unpack[Placement],
+    **where: Unpack[Reading],
 ) -> Step:
     """Subtracts each column's median, and divides by the distance between two quantiles."""
     return _adopt(_core.fit_robust(_open(_read(X, where), **where), center, scale, low, high))
 
 
-def fit_power(X: Array, *, standardize: bool = True, **where: Unpack[Placement]) -> Step:
+def fit_power(X: Array, *, standardize: bool = True, **where: Unpack[Reading]) -> Step:
     """The Yeo-Johnson transform that makes each column most nearly normal."""
     return _adopt(_core.fit_power(_open(_read(X, where), **where), standardize))
 
 
-def fit_unit_length(X: Array, **where: Unpack[Placement]) -> Step:
+def fit_unit_length(X: Array, **where: Unpack[Reading]) -> Step:
     """Scales each row to length 1, and leaves a row of zeros as it is."""
     return _adopt(_core.fit_unit_length(_open(_read(X, where), **where)))
 
@@ -160,7 +179,7 @@ def fit_pca(
     X: Array,
     n_components: int | float | None = None,
     whiten: bool = False,
-    **where: Unpack[Placement],
+    **where: Unpack[Reading],
 ) -> Step:
     """Projects onto the principal axes.
 

@@ -24,27 +24,6 @@ DATA = Path(__file__).resolve().parents[4] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
 
 
-@pytest.fixture
-def command(capsys):
-    """Runs the command, and returns what it prints, or with `fails` its message."""
-
-    def run(*arguments, fails=False):
-        try:
-            status = main(list(map(str, arguments)))
-        except SystemExit as exit:
-            status = exit.code
-        printed = capsys.readouterr()
-        assert bool(status) == fails, printed.err
-        return printed.err if fails else printed.out
-
-    return run
-
-
-@pytest.fixture
-def cluster(command):
-    return lambda *arguments: json.loads(command("cluster", *arguments, "--json"))
-
-
 def write_csv(path, rows):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
@@ -93,12 +72,10 @@ def test_k_stops_at_the_distinct_rows(command, cluster, tmp_path):
     assert "3 distinct rows" in command("cluster", few, "-k", 4, fails=True)
 
 
-def test_matrices_and_coordinates_are_not_scaled(cluster, tmp_path, blobs):
+def test_a_matrix_is_not_scaled(cluster, tmp_path, blobs):
     np.save(tmp_path / "m.npy", blobs)
-    places = write_csv(tmp_path / "places.csv", [["Lng", "pickup_lat"], *blobs[:, :2]])
-    for path in (tmp_path / "m.npy", places):
-        result = cluster(path, "-k", 3)
-        assert_allclose(result["centers"], result["profiles"])
+    result = cluster(tmp_path / "m.npy", "-k", 3)
+    assert_allclose(result["centers"], result["profiles"])
 
 
 def test_clipping_spares_rare_categories(cluster, tmp_path):
@@ -106,12 +83,6 @@ def test_clipping_spares_rare_categories(cluster, tmp_path):
     path = write_csv(tmp_path / "t.csv", [["a", "c"], *rows])
     result = cluster(path, "-k", 1, "--columns", "a", "c", "--clip", 0.95, "--scale", "none")
     assert_allclose(result["centers"], [[4.59, 0.01, 0.99]])
-
-
-@pytest.fixture
-def no_report(monkeypatch):
-    """Drawing takes most of a small run's time."""
-    monkeypatch.setattr("warpmeans._cli.report.render_report", lambda *_: "")
 
 
 @pytest.mark.parametrize(
@@ -167,6 +138,7 @@ def test_inputs_are_never_overwritten(command, table, tmp_path, no_report):
         ["cluster", out / "labeled.csv", "--out", out],
         ["predict", model, table, "--out", tmp_path / "link.csv"],
         ["predict", model, table, "--out", model],
+        ["predict", model, table, "--out", tmp_path / "new" / ".." / "out" / "model.json"],
     ):
         assert "is an input" in command(*arguments, fails=True)
     assert {path: path.read_bytes() for path in before} == before
@@ -226,11 +198,11 @@ def test_predict_refuses_a_newly_repeated_name(command, tmp_path, no_report):
 
 
 def test_predict_points_out_another_unit(command, capsys, tmp_path, no_report):
-    old = write_csv(tmp_path / "old.csv", [["a"], ["10%"], ["12%"], ["80%"]])
+    old = write_csv(tmp_path / "old.csv", [["a"], ["$10"], ["$12"], ["$80"]])
     command("cluster", old, "-k", 2, "--out", tmp_path)
-    new = write_csv(tmp_path / "new.csv", [["a"], [0.8]])
+    new = write_csv(tmp_path / "new.csv", [["a"], [80]])
     assert main(["predict", str(tmp_path / "model.json"), str(new)]) == 0
-    assert "has no unit here, but had % in training" in capsys.readouterr().err
+    assert "has no unit here, but had $ in training" in capsys.readouterr().err
 
 
 def test_predict_takes_a_model_with_its_own_table_section(command, tmp_path):
@@ -300,21 +272,21 @@ def test_the_report_stands_alone_and_shows_text_as_text(command, table, tmp_path
     write_csv(table, [header[:3] + names, *rows])
     printed = command("cluster", table, "--compare", "kind", "--out", tmp_path)
     page = Page(tmp_path / "report.html")
-    # Two for the rows, one of differences, two to compare, two curves and four of boxes.
-    assert page.tags.count("svg") == 11
+    # Two for the rows, two to compare, two curves and four of boxes.
+    assert page.tags.count("svg") == 10
     assert not {"script", "i", "link"} & set(page.tags)
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert "\x1b" not in printed
     for name in (*names[:3], r"\x1b[31mred"):
         assert name in printed
-        assert page.texts.count(name) == 3
+        assert page.texts.count(name) == 2
     assert page.texts.count("_<i>$x$") == 2
 
 
 @pytest.mark.parametrize("options", ["-k 1 --columns a", "-k 60 --pca 1 --silhouette none"])
 def test_the_report_at_the_extremes(command, table, tmp_path, options):
     command("cluster", table, "--out", tmp_path, "--exclude", "d", *options.split())
-    assert Page(tmp_path / "report.html").tags.count("svg") >= 4
+    assert Page(tmp_path / "report.html").tags.count("svg") >= 3
 
 
 def test_estimates_are_marked(cluster, tmp_path):

@@ -62,6 +62,12 @@ def choose(columns, /, **request):
         ("income", DISTINCT, None),
         ("amount_paid", DISTINCT, None),
         ("num_orders", DISTINCT, None),
+        ("Customer Key", [*DISTINCT[:-3]], "identifier"),
+        ("Kunde", DISTINCT + 3_000_000, "identifier"),
+        ("revenue", DISTINCT + 3_000_000, None),
+        ("visit", np.arange(ROWS) * 5 // 3, "identifier"),
+        ("when", ["31/01/2024", "01/02/2024"], "dates"),
+        ("member", ["True", "FALSE"], None),
     ],
 )
 def test_left_out_unless_named(name, values, reason):
@@ -147,8 +153,7 @@ def coded(values, *codes):
     ("columns", "codes"),
     [
         ([coded(MEASURE, -200), coded(MEASURE * 100, -200)], [[-200], [-200]]),
-        ([coded(MEASURE, 9999, -999), coded(MEASURE, 9999, -999)], [[-999, 9999]] * 2),
-        ([coded([1, 2, 3, 4, 5], 98, 99)] * 2, [[98, 99]] * 2),
+        ([coded(MEASURE, 32767, -999), coded(MEASURE, 32767, -999)], [[-999, 32767]] * 2),
         ([coded(MEASURE, -999), MEASURE - 1000], [[-999], []]),
         # Among other values, or near them, the same number is data.
         ([coded(MEASURE, -200)] * 2 + [coded(MEASURE * -10, -200)], [[-200], [-200], []]),
@@ -165,9 +170,18 @@ def test_codes(columns, codes, repeats, monkeypatch):
     monkeypatch.setattr("warpmeans._table.columns._OUTLINE_CELLS", 1)
     rows = max(map(len, columns))
     padded = [np.tile(np.append(c, [np.nan] * (rows - len(c))), repeats) for c in columns]
-    found = find_codes(summarize([Column(*pair) for pair in enumerate(padded)])).by_column
+    found = find_codes(summarize([Column(f"c{i}", c) for i, c in enumerate(padded)])).by_column
     for index, (values, expected) in enumerate(zip(padded, codes, strict=True)):
-        assert found.get(index, {}) == {code: (values == code).sum() for code in expected}
+        assert found.get(f"c{index}", {}) == {code: (values == code).sum() for code in expected}
+
+
+@pytest.mark.parametrize(("name", "code"), [("a", 99), ("a", 9999), ("price", -200)])
+def test_a_number_that_may_be_real_is_not_overwritten(name, code):
+    columns = {name: coded(np.arange(37) % 5, code), "paid": coded(np.arange(37) % 4, code)}
+    with pytest.raises(InputError, match=f"--missing[ =]{code} if .* or --missing none"):
+        choose(columns)
+    assert choose(columns, missing=[str(code)]).missing == [3, 3]
+    assert choose(columns, missing=["none"]).missing == [0, 0]
 
 
 def test_missing_overrides_the_codes():
@@ -178,6 +192,7 @@ def test_missing_overrides_the_codes():
 
     assert filled() == [3, 3]
     assert filled(columns=["a"]) == [3]
+    assert filled(missing=["unknown"]) == [3, 3]
     assert filled(missing=["none"]) == [0, 0]
     assert filled(missing=["0"]) == [0, 3]
     assert "-200 is a code" in choose(columns).notes[0]

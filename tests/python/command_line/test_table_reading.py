@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import shlex
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pytest
 import xlsxwriter
 from numpy.testing import assert_array_equal
 
+from warpmeans._cli.arguments import parse_arguments
 from warpmeans._table.choosing import Request, choose_columns
 from warpmeans._table.layout import ReadOptions
 from warpmeans._table.reading import read_table
@@ -62,7 +64,23 @@ def matrix_of(table, **request):
     return choose_columns(table, Request(**request)).matrix
 
 
+def summed(label, numbers=NUMBERS, how=np.sum):
+    return [label, *(f"{total:g}" for total in how(numbers, axis=0))]
+
+
 SAME_TABLE = {
+    "totals": saved([*ROWS, [], summed("Total")]),
+    "totals first": saved([summed("All regions"), *ROWS]),
+    "unnamed totals": saved([*ROWS, summed("")]),
+    "totals, means and notes": saved(
+        [*ROWS, summed("Sum"), summed("Average", how=np.mean), ["Source: a survey"]]
+    ),
+    "subtotals": saved(
+        [*ROWS[:9], summed("A total", NUMBERS[:9]), *ROWS[9:], summed("Subtotal", NUMBERS[9:])]
+    ),
+    "padded notes": saved([*ROWS, [""] * 4, ["Data from a database", "", "", ""]]),
+    "notes with separators": saved() + "\nSource: Lee, Kim\n* estimated\n",
+    "flags": saved(respelled(lambda cell: cell + [" p", " ep", "*", " (e)", ""][int(cell) % 5])),
     "plain": saved(),
     "tabs": saved(separator="\t"),
     "pipes": saved(separator="|"),
@@ -138,6 +156,37 @@ def test_years_are_a_header(read):
     assert (table.names[1:], table.rows) == (["2021", "2022", "2023"], len(ROWS))
 
 
+@pytest.mark.parametrize(
+    ("top", "end"),
+    [
+        ("name,2021,2022,2023,", ","),
+        ("name,2023,2020,2010", ""),
+        ("name,2021,2022,Change", ""),
+        (",Year,Year,Year\nname,2021,2022,2023", ""),
+    ],
+)
+def test_years_are_a_header_above_any_numbers(read, top, end):
+    rows = np.random.default_rng(0).integers(100, 900, (30, 3))
+    table = read(top + "".join(f"\np,{a},{b},{c}{end}" for a, b, c in rows))
+    assert table.header == top.split("\n")[-1].split(",")
+    assert_array_equal(matrix_of(table), rows)
+
+
+def test_a_company_named_total_is_data(read):
+    assert len(matrix_of(read(saved([*ROWS, ["Total", "3", "1700", "2"]])))) == len(ROWS) + 1
+
+
+def test_one_run_names_every_stray_cell_and_an_option_that_works(read):
+    rows = with_cell(3, 1, "it's 2")
+    rows[5][2], rows[9][2], rows[7][3] = "Varies", "-x", "inf"
+    table = read(saved(rows))
+    with pytest.raises(InputError, match=r"'height'.*'income'.*'change'") as raised:
+        matrix_of(table)
+    advice = shlex.split(re.search("pass (.*) to have", str(raised.value))[1])
+    missing = parse_arguments(["cluster", "t.csv", *advice]).missing
+    assert np.isnan(matrix_of(table, missing=missing)).sum() == 4
+
+
 def test_a_first_row_that_counts_needs_the_header_option(read):
     text = saved([row[1:] for row in ROWS], header=["0", "1", "2"])
     with pytest.raises(InputError, match="could be the header or data"):
@@ -178,6 +227,7 @@ def test_other_formats(read):
         read(gzip.compress(saved().encode()), "table.CSV.GZ"),
         read(saved().encode("utf-16"), encoding="utf-16"),
         read(workbook(empty=[], notes=[["hello"]], data=typed), "table.xlsx"),
+        read(workbook(about=[["a", "NUMBER", 8, "text"]] * 3, data=typed), "table.xlsx"),
         read(workbook(old=typed[:9], data=typed), "table.xlsx", sheet="Data"),
         read(workbook(text=[HEADER, *respelled(points_in_thousands, commas)]), "table.xlsx"),
         read(workbook(data=typed, hidden=typed[:9]), "table.xlsx"),
@@ -191,13 +241,15 @@ def test_other_formats(read):
         assert_array_equal(matrix_of(table), NUMBERS)
 
 
-@pytest.mark.parametrize("marker", ["", "NA", "n/a", "?", "NaN", " NULL ", "#N/A"])
+@pytest.mark.parametrize(
+    "marker", ["", "NA", "n/a", "?", "NaN", " NULL ", "#N/A", "#DIV/0!", "#WERT!", "..", ":", ": c"]
+)
 def test_missing_markers(read, marker):
     missing = np.isnan(matrix_of(read(saved(with_cell(0, 1, marker)))))
     assert np.argwhere(missing).tolist() == [[0, 0]]
 
 
-@pytest.mark.parametrize("word", ["tall", "about 2", "#DIV/0!", "inf", "1e999", "1,5", "2%"])
+@pytest.mark.parametrize("word", ["tall", "about 2", "####", "inf", "1e999", "1,5", "2%"])
 @pytest.mark.parametrize("row", [0, 7])
 def test_a_stray_cell_is_named_and_can_be_declared_missing(read, word, row):
     table = read("Title\n\n" + saved(with_cell(row, 1, word)))
@@ -235,7 +287,6 @@ def test_typed_numbers_keep_their_points_beside_decimal_commas(read):
     assert matrix_of(table).tolist() == [[1.125, 1.5], [2.375, 2.5]]
 
 
-TOTALS = ["Total", *(f"{total:g}" for total in NUMBERS.sum(axis=0))]
 REFUSED = {
     "empty": ("t.csv", "", "no rows of data"),
     "header only": ("t.csv", saved([]), "no rows of data"),
@@ -248,7 +299,8 @@ REFUSED = {
     "numbers as names": ("t.csv", "n,10,25\n" + "a,1.5,2.5\n" * 12, "header or data"),
     "half a header": ("t.csv", "a,2.5\n1,2\n5,3\n4,4\n", "pass --header 1"),
     "huge": ("t.csv", saved(with_cell(0, 1, "1e200")), "row 2 of column 'height' .* too large"),
-    "totals": ("t.csv", saved([*ROWS, TOTALS]), "Row 26 .* totals"),
+    "cut last row": ("t.csv", saved([*ROWS, ["p"]]), "Row 26 has 1 cell"),
+    "note among rows": ("t.csv", saved([*ROWS, ["Note: x"], *ROWS]), "Row 26 has 1 cell"),
     "latin-1": ("t.csv", saved(with_cell(9, 0, "Zoë")).encode("latin-1"), "--encoding"),
     "only text": ("t.csv", "a,b\nx,y\nz,w\n", "no column to cluster on"),
     "cut gzip": ("t.csv.gz", gzip.compress(saved().encode())[:60], "Cannot read"),
@@ -314,6 +366,14 @@ def test_only_cells_that_a_spreadsheet_would_run_are_marked_as_text(read):
     harmless = ["-", "--", "=", "-5", "+1.5e-3", "-12%", "-1 234,5 €", "-nan", "a=b"]
     table = read(saved([[text, 1.5] for text in formulas + harmless], ["a", "b"]))
     assert [row[0] for row in relabeled(table)[1:]] == [f"'{f}" for f in formulas] + harmless
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_no_formula_appears_in_a_spreadsheet_that_splits_otherwise(read, separator):
+    texts = ["a;=1+1", "a,=1+1", 'a;"@x', "a\t+A1", "a\n-cmd|x", "a; =A1"]
+    table = read(saved([[text, 1.5] for text in texts], ["a;=A1", "b"], separator))
+    written = b"".join(labeled_csv(table, np.zeros(table.rows, np.int32))).decode()
+    assert not [cell for cell in re.split("[;,\t\n]", written) if re.match('[ "]*[=@+-]', cell)]
 
 
 def test_text_of_a_typed_file_does_not_become_a_formula(read):

@@ -10,9 +10,10 @@ from typing import Any
 from .._core import __version__
 
 MAX_KS = 1000
-SCALES = ("standard", "minmax", "robust", "power", "l2", "none")
+SCALES = ("auto", "standard", "minmax", "robust", "power", "l2", "none")
 
-_FILE = "CSV, TSV or space-separated text, gzip, Parquet, xlsx or npy; - for standard input"
+_FILE = "CSV or other text, gzip, xlsx, npy, Parquet or a folder of its parts; - for standard input"
+_DISTANCES = "add each row's distance to its center, in the clustered space"
 
 
 def _ks(text: str) -> list[int]:
@@ -92,10 +93,13 @@ def _add_preparing(command: argparse.ArgumentParser) -> None:
         "--scale",
         type=str.lower,
         choices=SCALES,
-        help="default: standard, but none for npy and for latitude and longitude alone",
+        default="auto",
+        help="auto, the default, treats each column by its kind, and tames skew and wild cells",
     )
     add("--pca", type=_whole_number, metavar="N", help="keep the first N principal components")
-    command.add_argument("-k", type=_ks, help="5, 1..12 or 8,16,64 (default: 1..12)")
+    command.add_argument(
+        "-k", type=_ks, help="5, 1..12 or 8,16,64 (default: 1..12, or more if needed)"
+    )
     command.add_argument("--seed", type=_whole_number, default=0, metavar="N", help="default: 0")
 
 
@@ -123,7 +127,8 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     cluster.add_argument("file", metavar="FILE", help=_FILE)
     _add_preparing(cluster)
     add = cluster.add_argument
-    add("--out", type=Path, metavar="DIR", help="write labeled.csv, model.json and report.html")
+    add("--out", type=Path, metavar="DIR", help="write the labels, a model, a report and profiles")
+    add("--distances", action="store_true", help=_DISTANCES)
     add("--json", action="store_true", help="print one JSON object in place of the tables")
     add("--compare", metavar="COLUMN", help="set the segments against known groups")
     add(
@@ -142,6 +147,7 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     predict.add_argument("model", type=Path, metavar="MODEL", help="a model.json")
     predict.add_argument("file", metavar="FILE", help=_FILE)
     predict.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    predict.add_argument("--distances", action="store_true", help=_DISTANCES)
     _add_device(predict, "auto", any_device)
     _add_reading(predict)
 

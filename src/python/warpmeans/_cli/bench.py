@@ -9,8 +9,9 @@ from .._core import why_no_gpu
 from .._summaries import Matrix
 from .._sweep import Sweep, sweep
 from .._wording import counted, printable
-from .preparing import feasible_ks, prepare, read_input
-from .terminal import new_table, open_console, working
+from .preparing import prepare, read_input
+from .suggesting import feasible_ks
+from .terminal import open_console, print_table, working
 
 # The reference is plain serial code, so it gets a sample of about this many cells.
 _REFERENCE_CELLS = 8000
@@ -63,15 +64,13 @@ def run(options: Namespace) -> int:
         trials = [(points, ["cpu"])] if len(sample) < len(points) else []
         trials.append((sample, ["cpu", "reference"]))
 
-    times = new_table(["device", "rows", "seconds", "speed against cpu"], left=[0])
+    times = [["device", "rows", "seconds", "speed against cpu"]]
     for matrix, devices in trials:
         runs = [_timed(matrix, device, options) for device in devices]
         for device, (_, seconds) in zip(devices, runs, strict=True):
-            times.add_row(
-                device, f"{len(matrix):,}", f"{seconds:.3f}", f"{runs[0][1] / seconds:.2f}x"
-            )
-    console.print()
-    console.print(times)
+            speed = f"{runs[0][1] / seconds:.2f}x"
+            times.append([device, f"{len(matrix):,}", f"{seconds:.3f}", speed])
+    print_table(console, times, left=[0])
     console.print()
     if not are_equal(runs[0][0], runs[1][0]):
         console.print("The results DIFFER. That is a fault in warpmeans.", style="bold red")

@@ -61,9 +61,9 @@ def svg(
 def draw_scatter(segments: Segments, ax: Axes, by_known_groups: bool = False) -> None:
     """In the original units if they fit a plane, and otherwise in the clustered space."""
     prepared = segments.prepared
-    points, centers, names = prepared.filled, segments.profiles, prepared.features
+    points, centers, names = prepared.values, segments.profiles, prepared.features
     if len(names) > 2:
-        points, centers = prepared.points, segments.sweep.centers(segments.k)
+        points, centers = prepared.points, segments.centers
         names = [f"principal axis {index + 1}" for index in range(points.shape[1])]
     points, labels = points[segments.sample], segments.labels[segments.sample]
     if by_known_groups and segments.known:

@@ -5,15 +5,18 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
+import numpy as np
+
 from .._saved_model import SavedModel
+from .._summaries import Floats, Integers, Matrix, center_distances, row_blocks
+from .._table.applying import Encoder, parts_for
 from .._table.choosing import split_missing
-from .._table.columns import summarize
-from .._table.encoding import Recipe, count_missing, encode
-from .._table.parsing import parse_columns
-from .._table.reading import names_text, read_parts, read_table
-from .._table.table import InputError, Table, holds_text
+from .._table.encoding import Recipe, count_missing
+from .._table.reading import names_text
+from .._table.table import InputError, Table
 from .._table.writing import labeled_csv
 from .._wording import counted, printable
+from ..steps import Step
 from .files import check_outputs, replacing, write_pieces
 from .preparing import placement, read_options, work_of
 from .terminal import working
@@ -29,39 +32,9 @@ def _load(options: Namespace) -> tuple[SavedModel, Recipe]:
     recipe.missing_words += words
     for column in recipe.columns:
         column.missing_codes = [] if options.missing == ["none"] else column.missing_codes + codes
+    # The recipe makes the matrix, so the model is not to go over its codes again.
+    model.table = {}
     return model, recipe
-
-
-def _match_columns(table: Table, recipe: Recipe) -> list[str]:
-    if table.header is None and recipe.headerless_width not in (None, len(table.names)):
-        raise InputError(
-            f"{table.source} has {counted(len(table.names), 'column')} and no header to match them "
-            f"by, but the model was made from {recipe.headerless_width}."
-        )
-    names = [table.find(column.name) for column in recipe.columns]
-    if len(set(names)) < len(names):
-        raise InputError(f"{table.source} has one column for two that the model tells apart.")
-    for name, column in zip(names, recipe.columns, strict=True):
-        if table.is_repeated(name) and not column.repeated:
-            raise InputError(
-                f"{table.source} has several columns named {name!r}. "
-                "Rename those that the model should not use."
-            )
-    return names
-
-
-def _parts(options: Namespace, recipe: Recipe) -> Iterator[Table]:
-    reading = read_options(options, recipe)
-    parts = read_parts(options.file, reading)
-    first = next(parts)
-    columns = zip(_match_columns(first, recipe), recipe.columns, strict=True)
-    spelled = any(
-        column.kind == "number" and holds_text(first.cells(name)) for name, column in columns
-    )
-    # How numbers that are stored as text are spelled is judged from all of their column.
-    if spelled and next(parts, None) is not None:
-        return iter([read_table(options.file, reading)])
-    return itertools.chain([first], parts)
 
 
 class _Labeler:
@@ -69,41 +42,34 @@ class _Labeler:
 
     def __init__(self, options: Namespace) -> None:
         self._options = options
-        self._model, self.recipe = _load(options)
-        self.notes: list[str] = []
+        self._model, recipe = _load(options)
+        self.encoder = Encoder(recipe, options.decimal, work_of(options))
         self.rows = self.incomplete = 0
 
-    def labeled(self, table: Table) -> Iterator[bytes]:
-        options, recipe = self._options, self.recipe
-        columns = dict(zip(_match_columns(table, recipe), recipe.columns, strict=True))
-        marks = {name: column.decimal for name, column in columns.items()}
-        work = work_of(options)
-        parsed = parse_columns(table, marks, recipe.missing_words, options.decimal, work)
-        numbers = summarize(
-            [
-                parsed[name].without(column.missing_codes)
-                for name, column in columns.items()
-                if column.kind == "number"
-            ]
-        )
-        matrix = encode(table, recipe, numbers, work.limit)
-        labels = self._model.predict(matrix, **placement(options))
-
-        self.notes += table.notes
-        if not options.encoding and table.encoding != "utf-8":
-            self.notes.append(f"Read the text as {table.encoding}, as in training.")
-        for name, column in columns.items():
-            new = parsed[name]
-            differs = column.kind == "number" and new.unit != column.unit
-            if differs and numbers[name].nonzero:
-                self.notes.append(
-                    f"Column {name!r} has {new.unit or 'no unit'} here, but had "
-                    f"{column.unit or 'no unit'} in training. Its numbers were not converted."
+    def _distances(self, matrix: Matrix, labels: Integers) -> Floats:
+        model, found = self._model, []
+        for rows in row_blocks(*matrix.shape):
+            points, centers = (
+                model.transform(matrix[rows], **placement(self._options)),
+                model.centers,
+            )
+            if model.metric == "cosine":
+                points, centers = map(
+                    Step("unit_length", points.shape[1]).transform, (points, centers)
                 )
+            found.append(center_distances(points, centers, labels[rows]))
+        return np.concatenate(found)
+
+    def labeled(self, table: Table) -> Iterator[bytes]:
+        matrix = self.encoder.matrix(table)
+        labels = self._model.predict(matrix, **placement(self._options))
+        if not self._options.encoding and table.encoding != "utf-8":
+            self.encoder.notes.append(f"Read the text as {table.encoding}, as in training.")
         is_first = self.rows == 0
         self.rows += table.rows
         self.incomplete += count_missing(matrix)[1]
-        return labeled_csv(table, labels, with_header=is_first)
+        distances = self._distances(matrix, labels) if self._options.distances else None
+        return labeled_csv(table, labels, is_first, distances)
 
 
 def run(options: Namespace) -> int:
@@ -112,7 +78,8 @@ def run(options: Namespace) -> int:
     check_outputs([options.out] if options.out else [], [options.model, options.file])
     labeler = _Labeler(options)
     with working("Labeling the rows"):
-        parts = map(labeler.labeled, _parts(options, labeler.recipe))
+        recipe = labeler.encoder.recipe
+        parts = map(labeler.labeled, parts_for(options.file, recipe, read_options(options, recipe)))
         # Most faults show in the first part, before anything is written.
         pieces = itertools.chain(next(parts), itertools.chain.from_iterable(parts))
         if options.out:
@@ -122,7 +89,7 @@ def run(options: Namespace) -> int:
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.flush()
 
-    notes = list(dict.fromkeys(labeler.notes))
+    notes = list(dict.fromkeys(labeler.encoder.notes + labeler.encoder.warnings))
     if labeler.incomplete:
         rows = counted(labeler.incomplete, "row")
         notes.append(f"Filled the missing cells of {rows}, as in training.")

@@ -1,22 +1,25 @@
 """From the options to the matrix that is clustered."""
 
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from .. import steps
+from .._saved_model import SavedModel
 from .._spool import spool
 from .._summaries import Matrix, row_blocks
+from .._table.applying import trained_options
 from .._table.choosing import Choice, Request, choose_columns
 from .._table.encoding import Recipe
 from .._table.layout import ReadOptions
 from .._table.memory import Work
 from .._table.reading import read_table
 from .._table.table import InputError, Table
-from .._wording import counted, map_axes
-
-_DEFAULT_KS = range(1, 13)
+from .._wording import counted
+from ..steps import Step
+from .places import Place, find_places
+from .scaling import Scaling, fit_auto, fit_nearest_fill, sample_of
 
 # Each scaling's step and description.
 _SCALES = {
@@ -32,12 +35,15 @@ _SCALES = {
 class Prepared:
     table: Table
     choice: Choice
-    steps: list[steps.Step]
-    # What was done after filling, in words.
-    treatment: list[str]
-    # In the original units.
-    filled: Matrix
+    is_auto: bool
+    places: list[Place]
+    # In the original units. Only an explicit --scale fills the missing cells here.
+    values: Matrix
     points: Matrix
+    steps: list[Step] = field(default_factory=list)
+    # What was done to all columns, in words.
+    treatment: list[str] = field(default_factory=list)
+    scaling: Scaling = field(default_factory=lambda: Scaling([]))
 
     @property
     def features(self) -> list[str]:
@@ -55,14 +61,13 @@ def work_of(options: Namespace) -> Work:
 
 def read_options(options: Namespace, trained: Recipe) -> ReadOptions:
     """A model's recipe stands in for the options that are not given."""
-    return ReadOptions(
-        encoding=options.encoding or trained.encoding or "utf-8",
+    usual = trained_options(trained)
+    return replace(
+        usual,
+        encoding=options.encoding or usual.encoding,
         header_row=options.header,
         sheet=options.sheet,
-        missing_words=[*trained.missing_words, *(options.missing or ())],
-        names=[column.name for column in trained.columns],
-        usual_header_row=trained.header_row,
-        usual_sheet=trained.sheet,
+        missing_words=[*usual.missing_words, *(options.missing or ())],
         work=work_of(options),
     )
 
@@ -82,16 +87,41 @@ def _fit_clip(choice: Choice, X: Matrix, share: float, where: steps.Placement) -
     return step
 
 
-def _transformed(step: steps.Step, X: Matrix, where: steps.Placement) -> Matrix:
+def _transformed(chain: list[Step], X: Matrix, where: steps.Placement) -> Matrix:
     """In float64, as a saved model works, and in a temporary file if memory is short."""
-    blocks = (np.asarray(X[rows], np.float64) for rows in row_blocks(*X.shape))
-    return spool(
-        (step.transform(block, **where) for block in blocks), where.get("memory_limit") or 0
-    )
+    if not chain:
+        return X
+    model = SavedModel([""] * X.shape[1], chain, np.zeros((1, chain[-1].cols_out)))
+    blocks = (model.transform(X[rows], **where) for rows in row_blocks(*X.shape))
+    return spool(blocks, where.get("memory_limit") or 0)
+
+
+def _apply(prepared: Prepared, chain: list[Step], words: str, where: steps.Placement) -> None:
+    prepared.steps += chain
+    prepared.treatment += [words] * bool(words)
+    prepared.points = _transformed(chain, prepared.points, where)
+
+
+def _scale_automatically(prepared: Prepared, saves: bool, where: steps.Placement) -> None:
+    choice, recipe = prepared.choice, prepared.choice.recipe
+    is_matrix = prepared.table.is_matrix or [each.kind for each in recipe.columns] == ["list"]
+    if not is_matrix:
+        prepared.scaling = fit_auto(prepared.points, recipe, prepared.places, where)
+    chain, filling = list(prepared.scaling.steps), []
+    if any(choice.missing) or (saves and not is_matrix):
+        filling = [fit_nearest_fill(_transformed(chain, sample_of(prepared.points), where), where)]
+    elif saves:
+        # Without a step that needs the host, the model labels embeddings on a card in place.
+        filling = [steps.fit_impute(prepared.points, **where)]
+    if any(choice.missing):
+        chain, filling = chain + filling, []
+    _apply(prepared, chain, "not scaled, as it is a matrix" * is_matrix, where)
+    # Only a later table needs it.
+    prepared.steps += filling
 
 
 def prepare(table: Table, options: Namespace, where: steps.Placement) -> Prepared:
-    """Chooses the columns, then fills, clips, scales and projects them."""
+    """Chooses the columns, then clips, scales, fills and projects them."""
     named = (options.columns or (), options.exclude or (), options.ordinal or ())
     request = Request(*named, options.missing, options.compare, options.decimal, work_of(options))
     choice = choose_columns(table, request)
@@ -101,51 +131,35 @@ def prepare(table: Table, options: Namespace, where: steps.Placement) -> Prepare
         options.header,
         options.sheet,
     )
-    fill = steps.fit_impute(choice.matrix, **where)
-    filled = _transformed(fill, choice.matrix, where) if any(choice.missing) else choice.matrix
-    prepared = Prepared(table, choice, [fill], [], filled, filled)
-
-    def apply(step: steps.Step, description: str) -> None:
-        prepared.steps.append(step)
-        prepared.treatment.append(description)
-        prepared.points = _transformed(step, prepared.points, where)
+    places = find_places(choice)
+    prepared = Prepared(
+        table, choice, options.scale == "auto", places, choice.matrix, choice.matrix
+    )
+    if not prepared.is_auto:
+        prepared.steps.append(steps.fit_impute(choice.matrix, **where))
+        if any(choice.missing):
+            prepared.values = prepared.points = _transformed(prepared.steps, choice.matrix, where)
 
     if options.clip is not None:
         caps = f"capped at the quantiles {options.clip:g} and {1 - options.clip:g}"
-        apply(_fit_clip(choice, filled, options.clip, where), caps)
+        _apply(prepared, [_fit_clip(choice, prepared.points, options.clip, where)], caps, where)
 
-    if options.scale is None and table.is_matrix:
-        prepared.treatment.append("not scaled, as it is a matrix")
-    elif options.scale is None and map_axes(prepared.features):
-        prepared.treatment.append("not scaled, as these are map coordinates")
+    if prepared.is_auto:
+        _scale_automatically(prepared, work_of(options).reports, where)
     elif options.scale == "none":
         prepared.treatment.append("not scaled")
     else:
-        fit, description = _SCALES[options.scale or "standard"]
-        apply(fit(prepared.points, **where), description)  # type: ignore[operator]
+        fit, description = _SCALES[options.scale]
+        _apply(prepared, [fit(prepared.points, **where)], description, where)  # type: ignore[operator]
 
     if options.pca is not None:
-        if not 1 <= options.pca <= min(filled.shape):
+        if not 1 <= options.pca <= min(shape := prepared.points.shape):
             raise InputError(
-                f"--pca must be from 1 to {min(filled.shape)}, as there are "
-                f"{counted(len(filled), 'row')} of {counted(filled.shape[1], 'column')}."
+                f"--pca must be from 1 to {min(shape)}, as there are "
+                f"{counted(shape[0], 'row')} of {counted(shape[1], 'column')}."
             )
         pca = steps.fit_pca(prepared.points, options.pca, **where)
         share = pca.statistics["explained_variance_ratio"].sum()
         components = counted(options.pca, "principal component")
-        apply(pca, f"reduced to {components} ({share:.0%} of the variance)")
+        _apply(prepared, [pca], f"reduced to {components} ({share:.0%} of the variance)", where)
     return prepared
-
-
-def feasible_ks(points: Matrix, asked: list[int] | None) -> list[int]:
-    """Those of the k asked for, or of the default ones, that the distinct rows allow."""
-    ks = asked or list(_DEFAULT_KS)
-    distinct: set[bytes] = set()
-    for row in points:
-        # Adding zero makes -0.0 and 0.0 one value.
-        distinct.add(np.add(row, 0.0).tobytes())
-        if len(distinct) == ks[-1]:
-            break
-    if ks[0] > len(distinct):
-        raise InputError(f"k={ks[0]} is more than the {counted(len(distinct), 'distinct row')}.")
-    return [k for k in ks if k <= len(distinct)]

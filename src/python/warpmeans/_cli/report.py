@@ -10,11 +10,14 @@ import numpy as np
 
 from .. import plots
 from .._core import __version__
-from .._wording import counted, printable, shorten
+from .._wording import counted, percent, printable, shorten
+from .context import Context
+from .examples import Example
 from .figures import SCATTER_POINTS, draw_scatter, report_style, row_silhouettes, svg
 from .segments import Segments
 
 _MAX_FEATURES = 24
+_MAX_CATEGORIES = 6
 _HALF_WIDTH = (5.2, 3.2)
 _HALF_SQUARE = (5.2, 4.4)
 
@@ -53,6 +56,15 @@ def _badge(segment: int) -> str:
     return f'<span class="badge" style="background:{plots.cluster_color(segment)}">{segment}</span>'
 
 
+def _by_segment(segments: Segments, rows: Iterable[Sequence[str]]) -> str:
+    return _table(["", *map(_badge, range(segments.k)), "All"], rows)
+
+
+def _share(share: float) -> str:
+    """With a bar behind it."""
+    return f'<span class="share" style="--share:{share:.0%}">{_text(percent(share))}</span>'
+
+
 def _header(segments: Segments) -> str:
     prepared, position = segments.prepared, segments.position
     explained = np.nan_to_num(segments.sweep.explained_variance[position])
@@ -61,7 +73,7 @@ def _header(segments: Segments) -> str:
         "columns used": f"{len(prepared.choice.recipe.columns):,}",
         "of the variance explained": f"{explained:z.0%}",
         "mean silhouette": segments.silhouette_text(position),
-        "strength of the choice of k": segments.sweep.strength,
+        "strength of the choice of k": segments.suggestion.strength,
     }
     tiles = [f"<div><b>{value}</b>{name}</div>" for name, value in figures.items() if value]
     title = f"{counted(segments.k, 'segment')} in {prepared.table.source}"
@@ -78,6 +90,8 @@ def _overview(segments: Segments, options: Namespace) -> str:
     caption = "Each dot is a row, and each ring a segment's center."
     if rows > SCATTER_POINTS:
         caption += f" About {SCATTER_POINTS:,} of the {rows:,} rows are drawn."
+    if segments.suggestion.set_aside or segments.prepared.scaling.fences:
+        caption += " Outliers may be left out."
     figures = [_figure(svg(partial(draw_scatter, segments), _HALF_SQUARE), "The rows", caption)]
     if segments.silhouette_text(segments.position):
         values, labels = row_silhouettes(segments, options)
@@ -89,23 +103,82 @@ def _overview(segments: Segments, options: Namespace) -> str:
     return _section("The segments", _grid("cards", cards), _grid("pair", figures))
 
 
-def _differences(segments: Segments, shown: list[int]) -> str:
-    prepared = segments.prepared
-    names = [prepared.features[index] for index in shown]
-    draw = partial(plots._draw_scores, segments.scores[:, shown].T, range(segments.k), names)
-    left = 0.3 + 0.085 * min(max(map(len, names)), 28)
-    image = svg(draw, (10.6, 0.6 + 0.3 * len(shown)), (left, 0.5, 0.1))
-    caption = "Standard deviations above (red) or below (blue) the mean of all rows."
-    if len(shown) < len(prepared.features):
-        caption += f" These {len(shown)} of {len(prepared.features):,} columns differ most."
-    means = _table(
-        ["Mean, in the original units", *map(_badge, range(segments.k)), "All rows"],
-        [
-            [_text(shorten(name)), *segments.profile_texts(index)]
-            for name, index in zip(names, shown, strict=True)
-        ],
+def _tinted(text: str, score: float) -> str:
+    """Red above the mean of all rows and blue below it, the deeper the farther."""
+    color, depth = "209 73 91" if score > 0 else "47 111 189", 0.7 * min(abs(score) / 2, 1)
+    return (
+        f'<span class="tint" style="background:rgb({color} / {depth:.0%})" '
+        f'title="{score:+.1f} standard deviations">{text}</span>'
     )
-    return _section("What sets each segment apart", _figure(image, caption=caption), means)
+
+
+def _differences(segments: Segments, shown: list[int]) -> str:
+    names = segments.prepared.features
+    lead = (
+        "Means in the original units. Red is above the mean of all rows and blue below it, with "
+        "the deepest shade at two standard deviations."
+    )
+    if len(shown) < len(names):
+        lead += f" These {len(shown)} of {len(names):,} columns differ most."
+    rows = []
+    for index in shown:
+        *means, overall = segments.profile_texts(index)
+        tinted = map(_tinted, means, segments.scores[:, index])
+        rows.append([_text(shorten(names[index])), *tinted, overall])
+    return _section("What sets each segment apart", f"<p>{lead}</p>", _by_segment(segments, rows))
+
+
+def _context_rows(context: Context) -> list[list[str]]:
+    name, values = f"<b>{_text(shorten(context.column, 40))}</b>", context.values()
+    if context.kind == "numbers":
+        return [[f"{name} mean", *context.texts()]]
+    shown = list(range(len(values)))
+    if context.kind == "categories":
+        # Those that some segment has the most of, against all rows.
+        excess = np.nan_to_num(context.figures - context.figures[:, -1:]).max(axis=1)
+        shown = sorted(np.argsort(-excess, kind="stable")[:_MAX_CATEGORIES].tolist())
+    written = _share if context.kind == "categories" else str
+    rows = [
+        [
+            _text(shorten(context.measures[at], 40)),
+            *("" if x is None else written(x) for x in values[at]),
+        ]
+        for at in shown
+    ]
+    return [[name, *[""] * len(values[0])], *rows]
+
+
+def _context(segments: Segments) -> str:
+    if not segments.contexts:
+        return ""
+    lead = (
+        f"These columns played no part in finding the segments. Up to {_MAX_CATEGORIES} values of "
+        "a category are shown, as shares of a segment. profiles.csv has all."
+    )
+    # Dates are wide, so each kind has a table of its own.
+    kinds: dict[str, list[list[str]]] = {}
+    for context in segments.contexts:
+        kinds.setdefault(context.kind, []).extend(_context_rows(context))
+    tables = (_by_segment(segments, rows) for rows in kinds.values())
+    return _section("The other columns", f"<p>{lead}</p>", *tables)
+
+
+def _examples(segments: Segments) -> str:
+    examples = segments.examples
+
+    def line(kind: str, some: list[Example]) -> str:
+        names = ", ".join(f"<span>{_text(str(example))}</span>" for example in some)
+        return f"<p><small>{kind}</small> {names}</p>"
+
+    cards = [
+        f"<div>{_badge(index)}{line('Typical', typical)}{line('Unusual', unusual)}</div>"
+        for index, (typical, unusual) in enumerate(
+            zip(examples.typical, examples.unusual, strict=True)
+        )
+    ]
+    by = f", by {shorten(examples.identifier)}" if examples.identifier else ""
+    lead = f"The rows nearest to each segment's center and farthest from it{by}."
+    return _section("Rows to look at", f"<p>{_text(lead)}</p>", _grid("cards", cards))
 
 
 def _spread(segments: Segments, shown: list[int]) -> str:
@@ -128,7 +201,7 @@ def _spread(segments: Segments, shown: list[int]) -> str:
     return _section(
         "The spread within each segment",
         f"<p>{legend}</p>",
-        _grid("" if wide else "small", figures),
+        _grid("wide scroll" if wide else "small", figures),
     )
 
 
@@ -177,6 +250,8 @@ def render_report(segments: Segments, options: Namespace) -> str:
         sections = [
             _overview(segments, options),
             _differences(segments, shown),
+            _context(segments),
+            _examples(segments),
             _comparison(segments),
             _choice(segments),
             _spread(segments, shown),

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import steps
 from .._summaries import (
     Floats,
     Integers,
     adjusted_rand_index,
     cluster_means,
+    cluster_sizes,
     contingency,
     row_blocks,
     standard_scores,
@@ -19,12 +21,18 @@ from .._summaries import (
 from .._sweep import Sweep
 from .._table.categories import Categories
 from .._table.table import InputError, Table
-from .._wording import aligned_numbers, counted, listing, map_axes, percent, shorten
+from .._wording import aligned_numbers, counted, listing, percent, shorten
+from .context import MOST_ROWS, Context, describe
+from .examples import Examples, find_examples
+from .places import mean_places
 from .preparing import Prepared
+from .scaling import sample_of
+from .suggesting import Suggestion
 
 MAX_COMPARED_GROUPS = 100
 # In standard deviations. A smaller difference is no trait.
 _NOTABLE = 0.4
+_MOST_REMARKS = 12
 _SAMPLE_CELLS = 1 << 21
 _SAMPLE_ROWS = (5000, 100_000)
 _SAMPLE_PER_SEGMENT = 200
@@ -63,13 +71,6 @@ class KnownGroups:
         return KnownGroups(column, ordered, np.concatenate(blocks))
 
 
-def chosen_k(sweep: Sweep) -> int:
-    """The suggested k or, in a sweep too short to have a bend, the one with the best silhouette."""
-    if sweep.suggested_k is not None:
-        return sweep.suggested_k
-    return int(sweep.ks[np.nan_to_num(sweep.silhouette, nan=-2).argmax()])
-
-
 def _number_or_none(value: float) -> float | None:
     return None if math.isnan(value) else float(value)
 
@@ -77,10 +78,18 @@ def _number_or_none(value: float) -> float | None:
 @dataclass
 class Segments:
     prepared: Prepared
-    sweep: Sweep
-    k: int
+    suggestion: Suggestion
+    centers: Floats
     labels: Integers
     known: KnownGroups | None
+
+    @property
+    def sweep(self) -> Sweep:
+        return self.suggestion.sweep
+
+    @property
+    def k(self) -> int:
+        return self.suggestion.k
 
     @property
     def position(self) -> int:
@@ -89,19 +98,57 @@ class Segments:
 
     @cached_property
     def sizes(self) -> list[int]:
-        return list(map(int, self.sweep.sizes(self.k)))
+        """Unlike the sweep's, they count the rows that were set aside."""
+        return list(map(int, cluster_sizes(self.labels, self.k)))
+
+    @cached_property
+    def means(self) -> Floats:
+        """In the original units: of each segment, and last of all rows. NaN if all are missing."""
+        values, places = self.prepared.values, self.prepared.places * self.prepared.is_auto
+        overall = steps.fit_impute(values).parameters["fill"]
+        means = np.vstack([cluster_means(values, self.labels, self.k), overall])
+        as_one = np.broadcast_to(0, len(values))
+        for place in places:
+            means[:-1, list(place)] = mean_places(values, place, self.labels, self.k)
+            means[-1, list(place)] = mean_places(values, place, as_one, 1)[0]
+        return means
 
     @cached_property
     def profiles(self) -> Floats:
-        return cluster_means(self.prepared.filled, self.labels, self.k)
+        """A segment that has no value in a column gets the mean of all rows."""
+        return np.where(np.isnan(self.means[:-1]), self.means[-1], self.means[:-1])
 
     @cached_property
     def scores(self) -> Floats:
-        return standard_scores(self.prepared.filled, self.profiles)
+        values, means, scaling = self.prepared.values, self.profiles, self.prepared.scaling
+        if scaling.fences:
+            # One wild cell would widen its column's deviation until no segment stood out.
+            means = cluster_means(values, self.labels, self.k, scaling.fenced)
+            values = np.vstack([scaling.fenced(sample_of(values)), scaling.fenced(self.means[-1:])])
+        scores = standard_scores(values, means)
+        for _, east in self.prepared.places * self.prepared.is_auto:
+            # Degrees east of the middle, whichever side of the 180th meridian they lie.
+            offsets = [
+                (degrees - self.means[-1, east] + 180) % 360 - 180
+                for degrees in (self.profiles[:, east], self.prepared.values[self.sample, east])
+            ]
+            scores[:, east] = offsets[0] / (np.nanstd(offsets[1]) or np.inf)
+        return scores
+
+    @cached_property
+    def contexts(self) -> list[Context]:
+        return describe(self.prepared.table, self.prepared.choice, self.labels, self.k)
+
+    @cached_property
+    def examples(self) -> Examples:
+        return find_examples(self.prepared, self.centers, self.labels)
 
     @cached_property
     def sample(self) -> Integers:
-        """The rows that the report's plots are made from, with many of even a small segment."""
+        """The rows that the report's plots are made from, with many of even a small segment.
+
+        Outliers are not among them, as they would squeeze the others into a corner.
+        """
         wanted = np.clip(_SAMPLE_CELLS // len(self.prepared.features), *_SAMPLE_ROWS)
         shares = np.maximum(
             wanted / len(self.labels), _SAMPLE_PER_SEGMENT / np.maximum(self.sizes, 1)
@@ -110,7 +157,11 @@ class Segments:
         for rows in row_blocks(len(self.labels), 1):
             share = shares[self.labels[rows]]
             drawn.append(rows.start + np.flatnonzero(random.random(len(share)) < share))
-        return np.concatenate(drawn)
+        sample = np.concatenate(drawn)
+        wild = self.prepared.scaling.wild(self.prepared.choice.matrix[sample]).any(axis=1)
+        usual = sample[~wild & ~np.isin(sample, self.suggestion.set_aside)]
+        # A plot needs some of every segment.
+        return usual if cluster_sizes(self.labels[usual], self.k).all() else sample
 
     @cached_property
     def contingency(self) -> Integers:
@@ -129,9 +180,8 @@ class Segments:
 
     def profile_texts(self, feature: int) -> list[str]:
         """Each segment's mean, and last that of all rows."""
-        means = self.profiles[:, feature].tolist()
-        digits = 5 if map_axes(self.prepared.features) else 3
-        return aligned_numbers([*means, float(np.average(means, weights=self.sizes))], digits)
+        digits = 5 if any(feature in place for place in self.prepared.places) else 3
+        return aligned_numbers(self.means[:, feature].tolist(), digits)
 
     def share(self, segment: int) -> str:
         return percent(self.sizes[segment] / len(self.labels))
@@ -157,7 +207,7 @@ class Segments:
         """k, inertia, explained variance, silhouette and a remark."""
         sweep = self.sweep
         inertias = aligned_numbers([*sweep.inertia.tolist(), 0.0], digits=5)
-        remarks = dict.fromkeys(sweep.alternatives, "alternative") | {self.k: "chosen"}
+        remarks = dict.fromkeys(self.suggestion.alternatives, "alternative") | {self.k: "chosen"}
         return [
             [
                 str(k),
@@ -170,32 +220,32 @@ class Segments:
         ]
 
     def verdict(self) -> str:
-        sweep = self.sweep
+        sweep, found = self.sweep, self.suggestion
         if len(sweep.ks) == 1:
             return f"k = {self.k}."
         if sweep.suggested_k is None:
             return f"k = {self.k}. These few k show no bend, so the silhouette decided, if known."
-        sentences = [f"k = {self.k} is suggested.", _STRENGTHS.get(sweep.strength or "", "")]
-        if sweep.alternatives:
-            others = " and ".join(f"-k {k}" for k in sweep.alternatives)
+        sentences = [f"k = {self.k} is suggested.", _STRENGTHS.get(found.strength or "", "")]
+        if found.alternatives:
+            others = " and ".join(f"-k {k}" for k in found.alternatives)
             sentences.append(f"Also worth a look: {others}.")
         if sweep.inertia[-1] == 0 and self.k < (last := sweep.ks[-1]) < len(self.labels):
             sentences.append(f"Only {last} rows are distinct, and -k {last} fits them exactly.")
-        if sweep.range_too_short:
+        if found.range_too_short:
             sentences.append(f"The range seems too short: try -k 1..{2 * sweep.ks[-1]}.")
         return " ".join(filter(None, sentences))
 
     def filled_cells(self) -> dict[str, int]:
         """How many cells were missing, for each column that had any."""
-        choice, counts, feature = self.prepared.choice, {}, 0
-        for column in choice.recipe.columns:
-            if missing := choice.missing[feature]:
-                counts[column.name] = missing
-            feature += len(column.features)
-        return counts
+        choice = self.prepared.choice
+        counts = {column.name: choice.missing[span.start] for column, span in choice.recipe.spans()}
+        return {name: count for name, count in counts.items() if count}
 
     def notes(self) -> list[str]:
-        notes = [*self.prepared.table.notes, *self.prepared.choice.notes]
+        contexts, table = self.contexts, self.prepared.table
+        notes = [*table.notes, *self.prepared.choice.notes, *self.suggestion.notes]
+        if contexts and table.rows > MOST_ROWS:
+            notes.append(f"The columns left out are described from {MOST_ROWS:,} sampled rows.")
         if blank := self.prepared.choice.blank_rows:
             notes.append(f"No used column has a value in {counted(blank, 'row')}.")
         return notes
@@ -207,6 +257,7 @@ class Segments:
         for column in choice.recipe.columns:
             how = {
                 "number": "",
+                "list": f" (lists of {column.length:,})",
                 "one_hot": f" (one-hot, {counted(len(column.categories), 'value')})",
                 "ordinal": f" (ranks: {' < '.join(column.categories)})",
             }
@@ -216,10 +267,17 @@ class Segments:
             by_reason.setdefault(reason, []).append(shorten(name))
         left_out = [f"{listing(names, 30)} ({reason})" for reason, names in by_reason.items()]
         filled = [f"{count:,} in {shorten(name)}" for name, count in self.filled_cells().items()]
+        source = "from the most similar rows" if self.prepared.is_auto else "with the column's mean"
+        by_remark: dict[str, list[str]] = {}
+        for name, remark in self.prepared.scaling.remarks.items():
+            by_remark.setdefault(remark, []).append(shorten(name))
+        scaled = [f"{listing(names, 30)}: {remark}" for remark, names in by_remark.items()]
         lines = [
             ("Used", listing(used, 30)),
             ("Left out", "; ".join(left_out)),
-            ("Filled", f"with the column's mean: {listing(filled, 30)}" if filled else ""),
+            ("Filled", f"{source}: {listing(filled, 30)}" if filled else ""),
+            *(("Scaled", text) for text in scaled[:_MOST_REMARKS]),
+            ("Scaled", "and more, which --json lists" * (len(scaled) > _MOST_REMARKS)),
             ("Prepared", ", then ".join(self.prepared.treatment)),
             *(("Note", note) for note in self.notes()),
         ]
@@ -233,19 +291,22 @@ class Segments:
             "features": prepared.features,
             "k": self.k,
             "inertia": float(sweep.inertia[self.position]),
-            "centers": sweep.centers(self.k).tolist(),
+            "centers": self.centers.tolist(),
             "profiles": self.profiles.tolist(),
             **self._silhouette_json(self.position),
             "sizes": self.sizes,
-            "strength": sweep.strength,
-            "alternatives": sweep.alternatives,
-            "range_too_short": sweep.range_too_short,
+            "strength": self.suggestion.strength,
+            "alternatives": self.suggestion.alternatives,
+            "range_too_short": self.suggestion.range_too_short,
             "sweep": [
                 {"k": k, "inertia": float(sweep.inertia[at]), **self._silhouette_json(at)}
                 for at, k in enumerate(sweep.ks.tolist())
             ],
             "left_out": prepared.choice.left_out,
             "filled": self.filled_cells(),
+            "scaled": prepared.scaling.remarks,
+            "left_out_profiles": {each.column: each.to_json() for each in self.contexts},
+            **self.examples.to_json(),
             "notes": self.notes(),
         }
         if self.known is not None:

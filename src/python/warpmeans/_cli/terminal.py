@@ -2,13 +2,12 @@
 
 import contextlib
 import sys
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from rich import box
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from .._wording import counted, printable, shorten
@@ -34,22 +33,38 @@ def working(activity: str) -> contextlib.AbstractContextManager[object]:
 
 
 def print_facts(console: Console, facts: Iterable[tuple[str, str]]) -> None:
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="cyan", no_wrap=True)
-    grid.add_column(overflow="fold")
+    facts = list(facts)
+    indent = max(len(heading) for heading, _ in facts) + 2
     for heading, text in facts:
-        grid.add_row(heading, Text(printable(text)))
-    console.print(grid)
+        lines = textwrap.wrap(
+            printable(text), max(console.width - indent, 20), break_on_hyphens=False
+        )
+        body = ("\n" + " " * indent).join(lines)
+        console.print(Text.assemble((heading.ljust(indent), "cyan"), body), soft_wrap=True)
 
 
-def new_table(headings: Sequence[str], left: Iterable[int] = ()) -> Table:
-    """Columns are aligned right, except those at the positions `left`."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in headings:
-        table.add_column(Text(printable(heading)), justify="right", overflow="fold")
-    for position in left:
-        table.columns[position].justify = "left"
-    return table
+def print_table(
+    console: Console, rows: Iterable[Sequence[str]], left: Collection[int] = (), marked: int = -1
+) -> None:
+    """The first row holds the headings. Columns are aligned right, except those at `left`.
+
+    Rich's own tables take longer to lay out than a small table takes to cluster.
+    """
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(at: int, cell: str) -> str:
+        gap = " " * (widths[at] - cell_len(cell))
+        return cell + gap if at in left else gap + cell
+
+    head, *body = ("  ".join(map(padded, range(len(row)), row)).rstrip() for row in cells)
+    rule = "─" if console.encoding.startswith("utf") else "-"
+    text = Text.assemble(
+        "\n", (head, "bold"), "\n", rule * min(sum(widths) + 2 * len(widths) - 2, console.width)
+    )
+    for index, line in enumerate(body):
+        text.append("\n" + line, "bold green" if index == marked else None)
+    console.print(text, soft_wrap=True)
 
 
 def _print_columns(console: Console, first: list[str], columns: list[list[str]]) -> None:
@@ -64,31 +79,25 @@ def _print_columns(console: Console, first: list[str], columns: list[list[str]])
             pages.append([first])
         pages[-1].append(column)
     for page in pages:
-        table = new_table([column[0] for column in page])
-        for row in list(zip(*page, strict=True))[1:]:
-            table.add_row(*(Text(printable(cell)) for cell in row))
-        console.print()
-        console.print(table)
+        print_table(console, zip(*page, strict=True))
 
 
 def _print_sweep(console: Console, segments: "Segments") -> None:
-    table = new_table(["k", "inertia", "explained", "silhouette", ""], left=[4])
-    for *cells, remark in segments.sweep_rows():
-        chosen = remark == "chosen"
-        table.add_row(*cells, f"<- {remark}" if chosen else remark, style="bold green" * chosen)
-    console.print()
-    console.print(table)
+    rows = [
+        [*cells, remark.replace("chosen", "<- chosen")] for *cells, remark in segments.sweep_rows()
+    ]
+    headings = ["k", "inertia", "explained", "silhouette", ""]
+    print_table(console, [headings, *rows], left=[4], marked=segments.position if rows[1:] else -1)
     console.print()
     console.print(segments.verdict(), style="bold")
 
 
 def _print_profiles(console: Console, segments: "Segments") -> None:
-    table = new_table(["cluster", "rows", "share", " what sets it apart"], left=[3])
-    for index, size in enumerate(segments.sizes):
-        traits = Text(" " + printable(segments.traits(index)))
-        table.add_row(str(index), f"{size:,}", segments.share(index), traits)
-    console.print()
-    console.print(table)
+    rows = [
+        [str(index), f"{size:,}", segments.share(index), " " + segments.traits(index)]
+        for index, size in enumerate(segments.sizes)
+    ]
+    print_table(console, [["cluster", "rows", "share", " what sets it apart"], *rows], left=[3])
 
     names = segments.prepared.features
     shown = segments.telling_features(_MAX_FEATURES)
@@ -98,6 +107,19 @@ def _print_profiles(console: Console, segments: "Segments") -> None:
         console.print(f"These {len(shown)} of {len(names):,} columns differ most. --json has all.")
 
 
+def _print_context(console: Console, segments: "Segments") -> None:
+    columns = [[each.heading, *each.texts()] for each in segments.contexts]
+    _print_columns(console, ["left out", *map(str, range(segments.k)), "all"], columns)
+    examples = segments.examples
+    by = f" ({shorten(examples.identifier, 20)})" if examples.identifier else ""
+    rows = [
+        [str(index), *(" " + ", ".join(map(str, some)) for some in lists)]
+        for index, lists in enumerate(zip(examples.typical, examples.unusual, strict=True))
+    ]
+    headings = ["cluster", f" most typical{by}", f" most unusual{by}"]
+    print_table(console, [headings, *rows], left=[1, 2])
+
+
 def print_segments(console: Console, segments: "Segments") -> None:
     table = segments.prepared.table
     shape = f"{counted(table.rows, 'row')}, {counted(len(table.names), 'column')}"
@@ -105,6 +127,7 @@ def print_segments(console: Console, segments: "Segments") -> None:
     print_facts(console, segments.account())
     _print_sweep(console, segments)
     _print_profiles(console, segments)
+    _print_context(console, segments)
     if known := segments.known:
         counts = enumerate(segments.contingency.T.tolist())
         columns = [[f"in {index}", *(f"{n:,}" for n in column)] for index, column in counts]

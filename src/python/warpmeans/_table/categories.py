@@ -38,7 +38,8 @@ class Categories:
         real = set(map(fold, known)) or spelling.markers_with_a_meaning(spellings)
         # "None" is a fair answer to many questions.
         real.add("none")
-        markers = (spelling.MISSING_MARKERS - real) | set(map(fold, missing_words))
+        markers = set(map(fold, missing_words))
+        markers |= {fold(text) for text in spellings if spelling.is_missing(text)} - real
         self.texts: list[str] = []
         index_of = dict.fromkeys(markers, -1)
         indices = []

@@ -1,28 +1,38 @@
 """Decides which columns to cluster on, and how to encode each."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._summaries import Matrix
+from .._columnar import list_length, list_matrix
+from .._summaries import Matrix, row_blocks
 from .._wording import counted, fold, listing
 from .categories import Categories
 from .codes import Codes, find_codes
-from .columns import Summary, summarize
+from .columns import Column, Summary, summarize
+from .dates import readings_as_dates
 from .encoding import Encoding, Recipe, count_missing, encode
-from .identifiers import are_codes, are_dates, is_always_an_id, is_identifier
+from .faults import missing_option
+from .identifiers import (
+    are_codes,
+    are_dates,
+    is_always_an_id,
+    is_amount,
+    is_identifier,
+    looks_issued,
+)
+from .margins import drop_totals
 from .memory import Work
 from .parsing import are_surely_words, parse_columns
 from .ranks import in_rank_order
-from .table import InputError, Table, check_shape, holds_text, text_at
+from .table import InputError, Table, as_arrow, check_shape, holds_lists, holds_text
 
 MAX_CATEGORIES = 100
 
-_EARLIER_RUN = re.compile(r"(previous_)?cluster(_[0-9]+)?")
+_EARLIER_RUN = re.compile(r"(previous_)?(cluster|distance_to_center)(_[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,8 @@ class Choice:
     blank_rows: int
     # Each column's reason.
     left_out: dict[str, str]
+    # Those of the columns left out that hold numbers.
+    other_numbers: dict[str, Column]
     notes: list[str] = field(default_factory=list)
 
 
@@ -67,9 +79,12 @@ def _why_left_out(table: Table, found: Summary, present: Summary) -> str | None:
     name = found.column.name
     if _EARLIER_RUN.fullmatch(fold(name)):
         return "from an earlier run"
+    if name in table.index:
+        return "identifier"
     if _is_text(table, found):
         if 10 * present.count < table.rows:
-            return "text"
+            head = table.cells(name)[found.first_stray :][:100]
+            return "dates" if readings_as_dates(head) else "text"
         return f"numbers mixed with text: {table.locate(name, found.first_stray)}"
     if not present.count:
         return "empty"
@@ -88,20 +103,47 @@ def _why_left_out(table: Table, found: Summary, present: Summary) -> str | None:
     return "codes" if are_codes(table, name, present) else None
 
 
+def _list_encoding(table: Table, name: str, demanded: bool) -> Encoding | str:
+    """Or why a column of lists is left out."""
+    cells, lengths, distinct = table.cells(name), set[int | None](), set[bytes]()
+    for rows in row_blocks(table.rows, 64):
+        lists = as_arrow(cells[rows])
+        lengths.add(length := list_length(lists))
+        if length and len(distinct) < 2:
+            items = list_matrix(lists.drop_null(), length)
+            distinct |= {items.min(axis=0).tobytes(), items.max(axis=0).tobytes()}
+            distinct |= {b""} if np.isnan(items).any() else set()
+    lengths.discard(0)
+    if len(lengths) == 1 and (length := next(iter(lengths))):
+        usable = demanded or len(distinct) > 1
+        return Encoding(name, "list", length=length) if usable else "constant"
+    if demanded:
+        raise InputError(f"Column {name!r} of {table.source} has no lists of one length.")
+    return "lists of different lengths" if lengths else "empty"
+
+
+def _issued(table: Table, columns: Sequence[Summary]) -> list[str]:
+    """Identifiers under any name. Several columns of long integers are coordinates or amounts."""
+    long = [each for each in columns if each.whole and each.largest >= 1e5]
+    several = sum(not is_amount(each.column) for each in long) > 1
+    judged = [each for each in columns if not (several and each.largest >= 1e5)]
+    return [each.column.name for each in judged if columns[1:] and looks_issued(table, each)]
+
+
 def _find_all(table: Table, names: Sequence[str]) -> list[str]:
     """Takes "a,b" as two names, unless it is one."""
     found = []
     for name in names:
-        whole = fold(name) in map(fold, table.names)
-        found += [table.find(part) for part in ([name] if whole else name.split(","))]
-    return list(dict.fromkeys(found))
+        match = table.match(name)
+        found += [name] if match and fold(match) == fold(name) else name.split(",")
+    return list(dict.fromkeys(table.find_all(found)))
 
 
 def _ordinal_orders(table: Table, specs: Sequence[str]) -> dict[str, list[str]]:
     """Each ordinal column, with its order if that was given as NAME=LOW,MIDDLE,HIGH."""
     orders = {}
     for spec in specs:
-        name, _, order = (spec, "", "") if spec in table.names else spec.partition("=")
+        name, _, order = (spec, "", "") if spec in table else spec.partition("=")
         ranks = [category.strip() for category in order.split(",") if category.strip()]
         if len(set(map(fold, ranks))) < len(ranks):
             raise InputError(f"--ordinal {spec!r} lists a category twice.")
@@ -135,22 +177,21 @@ def split_missing(values: Sequence[str]) -> tuple[list[str], list[float]]:
     return words, [float(word) for word in words if number.fullmatch(word)]
 
 
-def _holds_its_total(found: Summary) -> bool:
-    last = np.empty(1)
-    found.column.read(slice(-1, None), last)
-    return math.isclose(last.item(), found.total - last.item(), rel_tol=1e-6)
+def _refuse_ambiguous(table: Table, codes: Codes, used: Collection[str]) -> None:
+    asked = {code: names for code, names in codes.ambiguous.items() if set(names) & set(used)}
+    if not asked:
+        return
+    places = [f"{code:.15g} in {listing([*map(repr, names)])}" for code, names in asked.items()]
+    sure = sorted({code for found in codes.by_column.values() for code in found})
 
+    def option(values: Sequence[float]) -> str:
+        return missing_option([f"{code:.15g}" for code in values] or ["none"])
 
-def _refuse_totals(table: Table, columns: Sequence[Summary]) -> None:
-    """A row of totals would be a cluster of its own."""
-    last = (fold(text_at(cells, table.rows - 1)) for cells in table.columns if holds_text(cells))
-    named = any(re.match(r"(grand )?(total|sum)", cell) for cell in last)
-    sums = [_holds_its_total(found) for found in columns if found.nonzero > 3]
-    if any(sums) and (named or (table.rows >= 10 and len(sums) > 1 and all(sums))):
-        raise InputError(
-            f"Row {table.row_numbers[-1]} of {table.source} holds the totals of the rows above it. "
-            "Remove it."
-        )
+    raise InputError(
+        f"{table.source} has {' and '.join(places)}, far outside their other values. Pass "
+        f"{option([*sure, *asked])} if that stands for a missing value, or {option(sure)} if it "
+        "is real."
+    )
 
 
 def _code_notes(recipe: Recipe, codes: Codes) -> list[str]:
@@ -185,45 +226,68 @@ def choose_columns(table: Table, request: Request) -> Choice:
     needed = dict.fromkeys(candidates)
     parsed = parse_columns(table, needed, words, request.decimal, request.work, wordy)
     summaries = summarize(list(parsed.values()))
+    if drop_totals(table, summaries):
+        return choose_columns(table, request)
+    # Words that are named as missing say nothing about the numbers.
+    finds_codes = not given_codes and "none" not in (request.missing or ())
     # Other columns are evidence too, so that a code does not depend on which are used.
-    found = find_codes(summaries) if request.missing is None else Codes({}, {})
-    codes = {name: list(found.by_column.get(name, given_codes)) for name in candidates}
+    found = find_codes(summaries) if finds_codes else Codes()
+    codes = {name: list(found.by_column.get(name, given_codes)) for name in parsed}
     present = summaries | summarize(
-        [parsed[name].without(codes[name]) for name in candidates if codes[name]]
+        [parsed[name].without(codes[name]) for name in parsed if codes[name]]
     )
 
     recipe = Recipe([], words, None if table.header else len(table.names))
     for name in table.names:
         if name not in needed:
             left_out.setdefault(name, "not in --columns")
-    for name in candidates:
-        column = summaries[name]
-        if not (named or name in orders) and (why := _why_left_out(table, column, present[name])):
-            left_out[name] = why
+    if not named:
+        judged = [name for name in candidates if name in parsed and name not in orders]
+        reasons = {name: _why_left_out(table, summaries[name], present[name]) for name in judged}
+        issued = _issued(table, [present[name] for name in judged if not reasons[name]])
+        reasons |= dict.fromkeys(issued, "identifier")
+        left_out |= {name: why for name, why in reasons.items() if why}
+    for name in (name for name in candidates if name not in left_out):
+        if holds_lists(table.cells(name)):
+            column = _list_encoding(table, name, demanded=bool(named) or name in orders)
         else:
-            recipe.columns.append(_encoding(table, column, codes[name], orders.get(name), words))
-            recipe.columns[-1].repeated = table.is_repeated(name)
+            column = _encoding(table, summaries[name], codes[name], orders.get(name), words)
+        if isinstance(column, str):
+            left_out[name] = column
+            continue
+        column.repeated = table.is_repeated(name)
+        recipe.columns.append(column)
+        if column.kind == "number":
+            recipe.largest[name] = present[name].largest
     if not recipe.columns:
-        reasons = listing([f"{name} ({why})" for name, why in left_out.items()])
+        causes = listing([f"{name} ({why})" for name, why in left_out.items()])
         raise InputError(
-            f"{table.source} has no column to cluster on. Left out: {reasons}. "
+            f"{table.source} has no column to cluster on. Left out: {causes}. "
             "Name columns with --columns to use them anyway."
         )
 
     check_shape(f"Once encoded, {table.source}", table.rows, len(recipe.features))
-    _refuse_totals(table, [summaries[column.name] for column in recipe.columns])
+    _refuse_ambiguous(table, found, recipe.largest)
     matrix = encode(table, recipe, present, request.work.limit)
     missing, _, blank_rows = count_missing(matrix)
-    for feature, count in zip(recipe.features, missing, strict=True):
-        if count == table.rows:
-            raise InputError(f"Column {feature!r} of {table.source} has no values.")
-    choice = Choice(recipe, matrix, missing, blank_rows, left_out)
+    counts = zip(recipe.features, missing, strict=True)
+    if empty := [repr(feature) for feature, count in counts if count == table.rows]:
+        raise InputError(f"Column {listing(empty)} of {table.source} has no values.")
+    others = {
+        name: present[name].column
+        for name in left_out
+        if name in parsed and present[name].count and not _is_text(table, summaries[name])
+    }
+    choice = Choice(recipe, matrix, missing, blank_rows, left_out, others)
+    if flagged := [name for name in recipe.largest if parsed[name].flagged]:
+        cells = counted(sum(parsed[name].flagged for name in flagged), "number")
+        choice.notes.append(f"Dropped the flag, such as p or *, of {cells} in {listing(flagged)}.")
     choice.notes += [
         f"NA is a category of {column.name}. Pass --missing NA if it stands for a missing value."
         for column in recipe.columns
         if "NA" in column.categories
     ]
-    if request.missing is None:
+    if finds_codes:
         choice.notes += _code_notes(recipe, found)
         choice.notes += [
             f"{code:.15g} repeats far outside the rest of {name} and is taken as real. "

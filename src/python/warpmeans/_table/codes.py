@@ -2,31 +2,41 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._summaries import Floats
 from .columns import Summary, outline
+from .identifiers import is_amount
 
 # A table may use one code for "not asked" and another for "refused" at the same end of a column.
 _CODES_PER_END = 3
 _NINES = re.compile(r"9{2,}[6-9]?(\.9+)?|9+\.9{2,}")
-# Other survey codes, and the ends of the integer types.
-_CUSTOMARY = {77, 88, 97, 98, 777, 888, 7777, 8888, 32767, 65535, 2**31 - 1, 2**32 - 1}
+# The ends of the integer types, and other survey codes.
+_LIMITS = {-32768, 32767, 65535, -(2**31), 2**31 - 1, 2**32 - 1}
+_CUSTOMARY = {77, 88, 97, 98, 777, 888, 7777, 8888, *_LIMITS}
 _HUGE = 1e19
 
 
 @dataclass
 class Codes:
     # For each column, the values that mean "missing" in it, and how many cells hold each, if any.
-    by_column: dict[str, dict[float, int]]
+    by_column: dict[str, dict[float, int]] = field(default_factory=dict)
     # Values that look like a code, but stand out in one column only and may well be data.
-    doubtful: dict[str, float]
+    doubtful: dict[str, float] = field(default_factory=dict)
+    # Values that stand out in these columns as a code would, and as a price would too.
+    ambiguous: dict[float, list[str]] = field(default_factory=dict)
 
 
 def _is_nines(value: float) -> bool:
     return bool(_NINES.fullmatch(f"{abs(value):.15g}"))
+
+
+def _cannot_be_real(value: float, of_amounts: bool) -> bool:
+    """Of a value far outside its columns. 999 may be a price, and -200 a refund."""
+    negative = value < 0 and (_is_nines(value) or not of_amounts)
+    return negative or value in _LIMITS or abs(value) >= _HUGE
 
 
 def _looks_like_a_code(value: float) -> bool:
@@ -81,19 +91,22 @@ def find_codes(columns: Mapping[str, Summary]) -> Codes:
     if not any(
         _looks_like_a_code(end) for each in columns.values() for end in (each.low, each.high)
     ):
-        return Codes({}, {})
+        return Codes()
     numeric = [each.column for each in columns.values() if each.count]
     outlines = outline(numeric, _CODES_PER_END + 1)
     rests = {name: _Rest(each.distinct) for name, each in outlines.items()}
-    found = Codes({}, {})
+    found = Codes()
     for code in sorted({code for rest in rests.values() for code in rest.far}):
         counts = {
             name: outlines[name].cells[code] for name, rest in rests.items() if code in rest.far
         }
         cells = sum(counts.values())
-        several = len(counts) >= 2 and (cells >= 3 or _is_nines(code))
+        several = len(counts) >= 2 and (cells >= 3 or (code < 0 and _is_nines(code)))
         if not several and not (cells >= 2 and code <= -99 and _is_nines(code)):
             found.doubtful |= {name: code for name, count in counts.items() if count >= 2}
+            continue
+        if not _cannot_be_real(code, all(is_amount(columns[name].column) for name in counts)):
+            found.ambiguous[code] = list(counts)
             continue
         for name, rest in rests.items():
             if code in rest.far or _also_applies(code, rest):

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from .._summaries import Floats, row_blocks
+from .._columnar import numbers_of
+from .._summaries import Floats, Integers, row_blocks
 from .memory import Work
-from .table import Cells, as_arrow
+from .table import Cells, as_arrow, cells_at
 
 _OUTLINE_CELLS = 1 << 21
 _OUTLINE_ROWS = 1024
@@ -27,20 +27,27 @@ class Column:
     unit: str = ""
     # Numbers that stand for a missing value.
     codes: Sequence[float] = ()
+    # How many cells have a flag beside their number, such as p for provisional.
+    flagged: int = 0
+    # What the numbers are multiplied by, between fractions and percentages.
+    factor: float = 1
 
     def read(self, rows: slice, target: Floats) -> None:
         numbers = self.numbers[rows]
-        if not isinstance(numbers, np.ndarray):
-            if pa.types.is_decimal(numbers.type):
-                # Only through text does Arrow give the nearest float64.
-                numbers = numbers.cast(pa.large_string()).cast(pa.float64())
-            numbers = as_arrow(numbers).to_numpy(zero_copy_only=False)
-        target[:] = numbers
+        target[:] = numbers if isinstance(numbers, np.ndarray) else numbers_of(as_arrow(numbers))
         for code in self.codes:
             target[target == code] = np.nan
+        if self.factor != 1:
+            target *= self.factor
+
+    def at(self, rows: Integers) -> Floats:
+        """The numbers of ascending `rows`, with NaN for stray cells too."""
+        values = np.empty(len(rows))
+        replace(self, numbers=cells_at(self.numbers, rows)).read(slice(None), values)
+        return np.where(np.isfinite(values), values, np.nan)
 
     def without(self, codes: Sequence[float]) -> "Column":
-        return replace(self, codes=codes)
+        return replace(self, codes=[*self.codes, *codes])
 
 
 def _blocks(columns: Sequence[Column]) -> Iterator[tuple[int, Floats]]:
@@ -65,6 +72,11 @@ class Summary:
     whole: bool
     strays: int
     first_stray: int
+
+    @property
+    def largest(self) -> float:
+        """In magnitude."""
+        return max(-self.low, self.high) if self.count else 0.0
 
     def blocks(self) -> Iterator[Floats]:
         return (block[np.isfinite(block)] for _, block in _blocks([self.column]))

@@ -7,19 +7,20 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pyarrow as pa
 
+from .._columnar import item_names, list_length, list_matrix
 from .._conversion import has_readable_type
 from .._spool import spool
 from .._summaries import Floats, Matrix, row_blocks
 from .._wording import fold, listing
 from .categories import Categories
 from .columns import Summary
-from .table import InputError, Table, as_arrow
+from .faults import missing_option, number_faults
+from .table import MAX_COLUMNS, InputError, Table, as_arrow, holds_lists
+from .writing import as_inert_text
 
-Kind = Literal["number", "one_hot", "ordinal"]
+Kind = Literal["number", "one_hot", "ordinal", "list"]
 # Writes some rows of a column's features, one feature after another.
 _Reader = Callable[[slice, Floats], None]
-
-_LARGEST_VALUE = 1e150
 
 
 @dataclass
@@ -36,13 +37,15 @@ class Encoding:
     unit: str = ""
     # Whether the training file had several columns of this name, of which this is the first.
     repeated: bool = False
+    # For "list", the items of each cell.
+    length: int = 0
 
     @property
     def features(self) -> list[str]:
         """The names of the matrix columns that it gives."""
         if self.kind == "one_hot":
             return [f"{self.name}={category}" for category in self.categories]
-        return [self.name]
+        return item_names(self.name, self.length) if self.kind == "list" else [self.name]
 
 
 @dataclass
@@ -56,13 +59,28 @@ class Recipe:
     encoding: str | None = None
     header_row: int | None = None
     sheet: str | None = None
+    # The largest magnitude of each column of numbers, which tells fractions from percentages.
+    largest: dict[str, float] = field(default_factory=dict)
+
+    def spans(self) -> Iterator[tuple[Encoding, slice]]:
+        """Each column with the positions of its features."""
+        first = 0
+        for column in self.columns:
+            end = first + len(column.features)
+            yield column, slice(first, end)
+            first = end
 
     @property
     def features(self) -> list[str]:
         return [feature for column in self.columns for feature in column.features]
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """Version 1 of the file has no lists, and its readers refuse a column's unknown keys."""
+        section = asdict(self)
+        for column in section["columns"]:
+            if column["kind"] != "list":
+                del column["length"]
+        return section
 
     @staticmethod
     def from_json(section: Any, features: Sequence[str]) -> "Recipe":
@@ -76,6 +94,7 @@ class Recipe:
             recipe = Recipe(
                 columns, section["missing_words"], section["headerless_width"], *reading
             )
+            recipe.largest = dict(section.get("largest", {}))
             "".encode(recipe.encoding or "utf-8")
         except (LookupError, TypeError) as error:
             raise ValueError(f"its table section is damaged ({error})") from error
@@ -84,6 +103,7 @@ class Recipe:
             and _is_list_of(recipe.missing_words, str)
             and all(map(_is_count, (recipe.headerless_width, recipe.header_row)))
             and isinstance(recipe.sheet, str | None)
+            and _is_list_of(list(recipe.largest.values()), int | float)
         ):
             raise ValueError("its table section holds a value of the wrong type")
         if recipe.features != list(features):
@@ -104,41 +124,42 @@ def _is_valid(column: Encoding) -> bool:
         _is_list_of([column.name, column.unit], str)
         and column.decimal in (None, ".", ",")
         and isinstance(column.repeated, bool)
+        and isinstance(column.length, int)
+        and 0 <= column.length <= MAX_COLUMNS
         and column.kind in get_args(Kind)
         and _is_list_of(column.categories, str)
         and _is_list_of(column.missing_codes, int | float)
     )
 
 
-def _check_numbers(table: Table, found: Summary) -> None:
-    name = found.column.name
-    if found.strays:
-        more = f" (as are {found.strays - 1:,} more of its cells)" if found.strays > 1 else ""
-        advice = "Correct it, or name it with --missing to have it filled."
-        if table.header is None and found.first_stray == 0 and not table.is_matrix:
-            advice += f" If that row is the header, pass --header {table.row_numbers[0]}."
-        raise InputError(
-            f"In {table.source}, {table.locate(name, found.first_stray)}, which is not a number "
-            f"like the rest{more}. {advice}"
-        )
-    if max(-found.low, found.high) > _LARGEST_VALUE:
-        cell = table.locate(name, found.first_beyond(_LARGEST_VALUE))
-        raise InputError(f"In {table.source}, {cell}, which is too large to be squared.")
+def _list_reader(table: Table, name: str, length: int) -> _Reader:
+    cells = table.cells(name)
+
+    def read(rows: slice, target: Floats) -> None:
+        lists = as_arrow(cells[rows])
+        if not holds_lists(lists) or list_length(lists) not in (0, length):
+            raise InputError(
+                f"Column {name!r} of {table.source} must hold lists of {length} numbers each."
+            )
+        target[:] = list_matrix(lists, length).T
+
+    return read
 
 
 def _category_reader(table: Table, column: Encoding, words: list[str]) -> _Reader:
     name, known = table.find(column.name), column.categories
     found = Categories(table, name, words, known)
-    index_of = {fold(category): index for index, category in enumerate(known)}
-    # In labeled.csv, a category that looks like a formula has an apostrophe before it.
-    index_of = {f"'{text}": index for text, index in index_of.items()} | index_of
-    for position, text in enumerate(found.texts):
-        if fold(text) not in index_of:
-            raise InputError(
-                f"In {table.source}, {table.locate(name, found.first_row(position))}, which "
-                f"is not among its categories: {listing(known)}. Correct it, or name it with "
-                "--missing to have it filled."
-            )
+    # In labeled.csv, a category that looks like a formula has an apostrophe in it.
+    written = as_inert_text(pa.array(known, pa.large_string())).to_pylist()
+    index_of = {fold(text): index for texts in (written, known) for index, text in enumerate(texts)}
+    if unknown := [at for at, text in enumerate(found.texts) if fold(text) not in index_of]:
+        others = [found.texts[at] for at in unknown]
+        more = f" Neither are {listing([*map(repr, others[1:])])}." if others[1:] else ""
+        raise InputError(
+            f"In {table.source}, {table.locate(name, found.first_row(unknown[0]))}, which is not "
+            f"among its categories: {listing(known)}.{more} Correct that, or pass "
+            f"{missing_option(others[:12])} to have such cells filled."
+        )
     indices = np.array([*(index_of[fold(text)] for text in found.texts), np.nan])
     features = indices[None] + 1
     if column.kind == "one_hot":
@@ -155,18 +176,35 @@ def encode(table: Table, recipe: Recipe, numbers: Mapping[str, Summary], limit: 
 
     `numbers` holds the numeric columns, without their codes.
     """
-    names = [table.find(column.name) for column in recipe.columns]
+    names = table.find_all([column.name for column in recipe.columns])
     readers: list[_Reader] = []
+    faults = number_faults(
+        table,
+        [
+            numbers[name]
+            for name, column in zip(names, recipe.columns, strict=True)
+            if column.kind == "number"
+        ],
+    )
     as_stored = single = True
     for name, column in zip(names, recipe.columns, strict=True):
-        if column.kind != "number":
-            readers.append(_category_reader(table, column, recipe.missing_words))
+        if column.kind == "number":
+            found = numbers[name].column
+            readers.append(found.read)
+            as_stored &= not found.codes and found.factor == 1
+        elif column.kind == "list":
+            readers.append(_list_reader(table, name, column.length))
+        else:
+            try:
+                readers.append(_category_reader(table, column, recipe.missing_words))
+            except InputError as error:
+                faults.append(str(error))
             as_stored = single = False
-            continue
-        _check_numbers(table, numbers[name])
-        readers.append(numbers[name].column.read)
-        as_stored &= not numbers[name].column.codes
-        single &= as_arrow(table.cells(name)[:1]).type == pa.float32()
+        if single:
+            kind = as_arrow(table.cells(name)[:1]).type
+            single = getattr(kind, "value_type", kind) == pa.float32()
+    if faults:
+        raise InputError(" ".join(faults))
     matrix = table.matrix
     if matrix is not None and as_stored and names == table.names and has_readable_type(matrix):
         return matrix

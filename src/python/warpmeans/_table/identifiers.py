@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from .._summaries import Floats
 from .._wording import fold, words_of
-from .columns import Summary
+from .columns import Column, Summary
 from .table import Table, holds_text
 
 # These name a thing even where values repeat, as a customer's ID does in a table of orders.
@@ -16,7 +16,18 @@ _ALWAYS_ID = re.compile(
     r"(uu|gu|account|client|cust|customer|item|member|order|product|store|user)?id"
     r"|(zip|postal|(post|pin) ?code|plz|(tele)?phone|tel)( ?(code|prefix|no|nr|num|number|#|\d))*)"
 )
-_ID_ENDINGS = {"no", "nr", "num", "number", "key", "code", "index", "idx", "ref", "sku", "#"}
+_KEY_ENDINGS = {"no", "nr", "key", "code", "ref", "sku", "#"}
+# These may also name a count or a price level.
+_ID_ENDINGS = {*_KEY_ENDINGS, "num", "number", "index", "idx"}
+_AMOUNT = re.compile(
+    r"amount|balance|bill|budget|charge|cost|count|discount|fare|fee|income|paid|pay|population"
+    r"|price|profit|refund|rent|revenue|salary|sales|spend|spent|total|turnover|value|volume|wage"
+    r"|east|north"
+)
+# A table of visits or of samples repeats a few of its keys.
+_NEARLY_ALL = 0.9
+# Fewer values say too little about how they are spread.
+_ENOUGH = 30
 _NOT_AN_ID = re.compile(
     r".*(paid|acid|lipid|solid|liquid|fluid|grid|valid|humid|covid)|bid|aid|mid"
 )
@@ -34,6 +45,11 @@ _DATE = re.compile(
 # A date saved as a number counts days from 1900 or seconds from 1970, or is written 20240131.
 _SMALLEST_DATE = 10_000
 _ROW_INDEX = re.compile(r"unnamed: 0|__index_level_[0-9]+__")
+
+
+def is_amount(column: Column) -> bool:
+    """Whether its name or its unit says that a column measures something, whatever its values."""
+    return bool(column.unit) or any(map(_AMOUNT.match, words_of(column.name)))
 
 
 def is_always_an_id(name: str, values: Summary) -> bool:
@@ -54,6 +70,35 @@ def are_dates(name: str, values: Summary) -> bool:
     return all(map(_read_as_dates, values.blocks())) and values.distinct >= 5
 
 
+def _is_spread_evenly(ordered: Floats) -> bool:
+    """Kolmogorov and Smirnov's test against the uniform distribution over the values' range."""
+    places = (ordered - ordered[0]) / (ordered[-1] - ordered[0])
+    distance = np.abs(places - np.linspace(0, 1, len(ordered))).max()
+    return bool(distance < 0.02 + 1.7 / np.sqrt(len(ordered)))
+
+
+def looks_issued(table: Table, values: Summary) -> bool:
+    """Whether nearly distinct integers look handed out, not measured. The first rows decide."""
+    plausible = values.whole and values.low >= 0 and values.count >= _ENOUGH
+    if not plausible or table.is_matrix or values.high - values.low < _ENOUGH - 1:
+        return False
+    first = next(block for block in values.blocks() if len(block))[:4096]
+    ordered = np.unique(first)
+    is_round = 2 * np.count_nonzero(first % 10 == 0) > len(first)
+    if len(ordered) < max(_NEARLY_ALL * len(first), 2) or is_round or is_amount(values.column):
+        return False
+    leads = values.column.name == table.names[0]
+    if leads and (np.diff(first) > 0).all() and _is_spread_evenly(ordered):
+        return True
+    digits = len(f"{values.low:.0f}")
+    fixed_width = digits == len(f"{values.high:.0f}")
+    if fixed_width and (digits >= 9 or (digits >= 6 - leads and _is_spread_evenly(ordered))):
+        return True
+    # With no names to go by, long numbers are keys if they come first or share leading digits.
+    lower, median, upper = np.quantile(ordered, [0.25, 0.5, 0.75])
+    return table.header is None and median >= 1e5 and (leads or upper - lower < median / 10)
+
+
 def is_identifier(table: Table, name: str, values: Summary) -> bool:
     if not values.whole or values.count < 3:
         return False
@@ -65,7 +110,11 @@ def is_identifier(table: Table, name: str, values: Summary) -> bool:
     joined_id = last.endswith("id") and not _NOT_AN_ID.fullmatch(last)
     unnamed = table.header is not None and name == table.names[0] and not table.header[0].strip()
     named = last in _ID_ENDINGS or joined_id or _ROW_INDEX.fullmatch(fold(name))
-    return bool(counts_rows or named or unnamed) and values.distinct == values.count
+    if last in _KEY_ENDINGS:
+        return 2 * values.distinct > values.count
+    if named or unnamed:
+        return values.distinct >= _NEARLY_ALL * values.count
+    return counts_rows and values.distinct == values.count
 
 
 def are_codes(table: Table, name: str, values: Summary) -> bool:

@@ -64,7 +64,7 @@ def _filled(row: Row) -> list[str]:
 
 def _body(rows: Sequence[Row]) -> list[Row]:
     """Rows that are sure to be data: those of the later half that have its usual width."""
-    later = [row for row in rows if _filled(row)]
+    later = [row for row in rows if any(map(str.strip, row))]
     later = later[len(later) // 2 :]
     widths = Counter(map(len, later))
     width = max(widths, key=widths.__getitem__, default=0)
@@ -116,28 +116,58 @@ def _tally(row: Row, numeric: Sequence[int]) -> tuple[int, int]:
 
 
 def _rising_integers(row: Row) -> list[int]:
-    """The integers that end `row` if they rise, as names like 2021, 2022 do."""
-    tail = itertools.takewhile(_INTEGER.fullmatch, reversed(row))
+    """The integers that end `row` if they rise, as names like 0, 1, 2 do."""
+    tail = itertools.takewhile(_INTEGER.fullmatch, reversed(_filled(row)))
     values = [int(cell) for cell in tail][::-1]
     return values if len(values) > 1 and values == sorted(set(values)) else []
 
 
-def _is_header_of_numbers(row: Row, number: int, below: Sequence[Row]) -> bool:
-    """Years above other numbers are a header. Where a row only may be one, the user decides."""
-    values = _rising_integers(row)
-    if not values or not below or any(len(_rising_integers(r)) >= len(values) for r in below):
+def _is_year(cell: str) -> bool:
+    return bool(_INTEGER.fullmatch(cell)) and int(cell) in _YEARS
+
+
+def _years(row: Row) -> dict[int, int]:
+    """The numbers of `row` by position, if all are years, and they only rise or only fall."""
+    numbers = {at: cell for at, cell in enumerate(row[:_JUDGED_COLUMNS]) if _is_number(cell)}
+    if not all(map(_is_year, numbers.values())):
+        return {}
+    years = [int(cell) for cell in numbers.values()]
+    in_order = sorted(set(years)) in (years, years[::-1])
+    return dict(zip(numbers, years, strict=True)) if in_order else {}
+
+
+def _header_or_data(row: Row, number: int) -> InputError:
+    return InputError(
+        f"Row {number} ({shorten(', '.join(row))}) could be the header or data. "
+        f"Pass --header {number} if it is the header, or --header 0 if there is none."
+    )
+
+
+def _is_header_of_years(row: Row, number: int, below: Sequence[Row]) -> bool:
+    """Years above other numbers are a header. Where they only may be one, the user decides."""
+    years = _years(row)
+    if not years or 2 * sum(len(_years(other)) >= len(years) for other in below) >= len(below):
         return False
-    years = values[0] in _YEARS and values[-1] in _YEARS
-    if years and not any(cell.isdecimal() and int(cell) in _YEARS for cell in below[0][-2:]):
+    cells = [other[at] for other in below for at in years if at < len(other)]
+    alike = sum(map(_is_year, cells))
+    steps = {later - year for year, later in itertools.pairwise(years.values())}
+    if steps and (10 * alike <= len(cells) or (len(steps) == 1 and len(years) > 2)):
         return True
-    integers_below = sum(bool(_INTEGER.fullmatch(other[-1])) for other in below)
-    fractions_below = len(below) >= 10 * (integers_below + 1)
-    if years or values[:2] == [0, 1] or len(values) >= 5 or fractions_below:
-        raise InputError(
-            f"Row {number} ({shorten(', '.join(row))}) could be the header or data. "
-            f"Pass --header {number} if it is the header, or --header 0 if there is none."
-        )
+    if steps or not alike:
+        raise _header_or_data(row, number)
     return False
+
+
+def _refuse_numbers_as_names(row: Row, number: int, below: Sequence[Row]) -> None:
+    values = _rising_integers(row)
+    # Among many rows of data, a few rise by chance.
+    rising = sum(len(_rising_integers(other)) >= len(values) for other in below)
+    if not values or not below or rising > len(below) // 50:
+        return
+    integers_below = sum(bool(_INTEGER.fullmatch(_filled(other)[-1])) for other in below)
+    fractions_below = len(below) >= 10 * (integers_below + 1)
+    if values[:2] == [0, 1] or len(values) >= 5 or fractions_below:
+        raise _header_or_data(row, number)
 
 
 def _is_remark(row: Row) -> bool:
@@ -164,15 +194,25 @@ def _most_like_names(rows: Sequence[Row], candidates: Iterable[int], width: int)
     return max(candidates, key=merit, default=None)
 
 
+def _names_each(row: Row, numeric: Sequence[int], width: int) -> bool:
+    """Whether `row` has a different name for every column of numbers, bar one of row numbers."""
+    names = set(_filled([row[at] for at in numeric if at < len(row)]))
+    return len(row) != width or len(names) >= len(numeric) - (len(numeric) > 2)
+
+
 def _header_above_numbers(rows: Sequence[Row], numeric: Sequence[int], width: int) -> int | None:
     """Of the rows above the data that have words where it has numbers, the one most like names."""
     candidates: list[int] = []
     for index, row in enumerate(rows):
         full = 2 * len(_filled(row)) > width and (len(row) == width or not _is_remark(row))
         if full and 2 * _tally(row, numeric)[0] > len(numeric):
-            below = [other for other in rows[index + 1 :] if _filled(other)]
-            if not candidates and _is_header_of_numbers(row, index + 1, below):
+            below = [other for other in rows[index + 1 :] if any(map(str.strip, other))]
+            # A caption above years, such as "Year" in one cell or in each, gives no names.
+            named = any(_names_each(rows[above], numeric, width) for above in candidates)
+            if not named and _is_header_of_years(row, index + 1, below):
                 return index
+            if not candidates:
+                _refuse_numbers_as_names(row, index + 1, below)
             break
         if _could_be_header(row, numeric, width):
             candidates.append(index)
@@ -197,10 +237,10 @@ def _header_above_text(rows: Sequence[Row], width: int) -> int | None:
 
 def _header_with(rows: Sequence[Row], names: Sequence[str], width: int) -> int | None:
     """The row that holds all of `names`. Names like 0 and 1 tell nothing: data has them too."""
-    if all(map(_is_number, names)):
+    if all(_is_number(name) and not _is_year(name) for name in names):
         return None
     wanted = set(map(letters_of, names[:_JUDGED_COLUMNS]))
-    words = (at for at, row in enumerate(rows) if not _only_numbers([row]))
+    words = (at for at, row in enumerate(rows) if not _only_numbers([row]) or _years(row))
     return _most_like_names(
         rows, (i for i in words if wanted <= set(map(letters_of, rows[i]))), width
     )

@@ -13,7 +13,7 @@ from .._wording import fold
 from . import spelling
 from .columns import Column
 from .memory import Work
-from .table import Cells, InputError, Table, as_arrow, holds_text
+from .table import Cells, InputError, Table, as_arrow, holds_lists, holds_text
 
 Mask: TypeAlias = NDArray[np.bool_]
 
@@ -37,7 +37,17 @@ def _without_missing(cells: Cells, missing_words: Iterable[str]) -> Cells:
     markers = sorted(spelling.MISSING_MARKERS | set(map(fold, missing_words)))
     cells = pc.utf8_trim_whitespace(as_arrow(cells))
     missing = pc.is_in(pc.utf8_lower(cells), pa.array(markers, pa.large_string()))
-    return pc.if_else(missing, None, cells)
+    return _truths_as_digits(pc.if_else(missing, None, cells))
+
+
+def _truths_as_digits(cells: Cells) -> Cells:
+    """A column of True and False is one of booleans, saved as text."""
+    words = pa.array(spelling.TRUTH, pa.large_string())
+    for some in (cells[:100], cells):
+        positions = pc.index_in(pc.utf8_lower(some), words)
+        if positions.null_count > some.null_count:
+            return cells
+    return pa.array(spelling.TRUTH.values(), pa.large_string()).take(positions)
 
 
 class _Spellings:
@@ -48,6 +58,8 @@ class _Spellings:
         self.indices = _numpy(encoded.indices.fill_null(len(encoded.dictionary)))
         self.counts = np.bincount(self.indices)[: len(encoded.dictionary)]
         spelled = self.bare = pc.utf8_normalize(encoded.dictionary, "NFKC")
+        self.absent = _matches(spelled, spelling.ABSENT)
+        self.counts[self.absent] = 0
         for pattern, replacement in spelling.REWRITES:
             self.bare = pc.replace_substring_regex(self.bare, pattern, replacement)
         self.fits = {mark: _matches(self.bare, form) for mark, form in spelling.NUMBER.items()}
@@ -62,6 +74,8 @@ class _Spellings:
         ).argmax()
         self.unit: str = units.dictionary[int(usual)].as_py()
         self.fits = {mark: fits & (zero | (unit == usual)) for mark, fits in self.fits.items()}
+        flagged = _matches(spelled, f"{spelling.FLAG}$") & (self.fits["."] | self.fits[","])
+        self.flagged = int(self.counts[flagged].sum())
 
     def evidence(self) -> str | None:
         """The decimal mark of most of the cells that can be read in only one way."""
@@ -83,7 +97,8 @@ class _Spellings:
             self.bare, f"[{_OTHER_MARK[mark]}]|{spelling.SPACER}", ""
         )
         plain = pc.if_else(self.fits[mark], pc.replace_substring(plain, mark, "."), "inf")
-        return np.asarray(np.append(_numpy(plain.cast(pa.float64())), np.nan)[self.indices])
+        numbers = np.where(self.absent, np.nan, _numpy(plain.cast(pa.float64())))
+        return np.asarray(np.append(numbers, np.nan)[self.indices])
 
 
 def _plain_numbers(cells: Cells) -> Floats | None:
@@ -150,7 +165,7 @@ def parse_columns(
     work: Work,
     words: Collection[str] = (),
 ) -> dict[str, Column]:
-    """Every column as numbers. `decimal` is the decimal mark, or None to find it.
+    """All columns but lists, as numbers. `decimal` is the decimal mark, or None to find it.
 
     Where it cannot be found, that is an error only in the columns that are `needed`. Each of
     those comes with the mark that it had in a model's training, which is evidence too, or None.
@@ -161,6 +176,8 @@ def parse_columns(
     marks_seen: set[str] = set()
     typed = {table.names[index] for index in table.typed_numbers}
     for name, cells in zip(table.names, table.columns, strict=True):
+        if holds_lists(cells):
+            continue
         if name in words or not holds_text(cells):
             values[name] = np.broadcast_to(np.inf, table.rows) if name in words else cells
             continue
@@ -179,16 +196,22 @@ def parse_columns(
             if spelled[name].mostly_numbers() and (mark := spelled[name].evidence()):
                 marks_seen.add(mark)
 
+    if table.separator == ";" and (decimal == "," or marks_seen == {","}):
+        table.decimal = ","
     columns = {}
-    for name in table.names:
-        shown, unit = decimal, ""
+    # A typed infinity has no text to be matched as a word.
+    infinities = [float(word) for word in map(fold, missing_words) if word in ("inf", "-inf")]
+    for name in (name for name in table.names if name in values or name in spelled):
+        shown, unit, flagged = decimal, "", 0
         if name in spelled:
             shown, unit = decimal or spelled[name].evidence(), spelled[name].unit
+            flagged = spelled[name].flagged
             mark = "." if name in typed else shown
             if not mark and name in needed:
                 mark = _decimal_mark(table, name, spelled[name], marks_seen, needed[name])
             values[name] = spelled[name].read(mark or ".")
         if not shown and len(marks_seen) == 1:
             (shown,) = marks_seen
-        columns[name] = Column(name, values[name], shown, unit)
+        codes = () if holds_text(table.cells(name)) else infinities
+        columns[name] = Column(name, values[name], shown, unit, codes, flagged)
     return columns

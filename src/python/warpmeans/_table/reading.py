@@ -17,24 +17,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .._wording import counted, fold, listing, shorten
+from .._frames import PARQUET_SUFFIXES, names_parquet
+from .._wording import fold, listing
 from .layout import HEAD_ROWS, Layout, ReadOptions, Row, find_layout, find_separator, split
+from .margins import Ragged, without_margins
 from .memory import Work
 from .spelling import is_missing, is_number
-from .table import Cells, InputError, Table, check_shape
+from .table import Cells, InputError, Table, as_text, check_shape
 from .typed import cell_text, npy_parts, parquet_parts
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_PARQUET = {".parquet", ".pq"}
 # Arrow's reader needs each row to lie within one block.
 _BLOCK_BYTES = 1 << 24
+# Arrow reserves a whole block for each column of text, which fragments the heap of a wide table
+# by gigabytes. Columns of dictionaries reserve nothing, but take longer to read.
+_WIDE = 32
+# A sheet of mostly words holds notes, if another has this many times its numbers.
+_MAIN_SHEET = 10
 # A table's bytes, its cells and their float64 copies take at least this many times the file.
 _MEMORY_PER_BYTE = 4
 
 
 def names_text(path: Path) -> bool:
     """Whether a file of this name is read as uncompressed text."""
-    return path.suffix.lower() not in {".gz", ".npy", *_PARQUET, *_WORKBOOKS}
+    return path.suffix.lower() not in {".gz", ".npy", *PARQUET_SUFFIXES, *_WORKBOOKS}
 
 
 def standard_input() -> BinaryIO:
@@ -53,7 +59,10 @@ def _contents(source: str, stream: BinaryIO | gzip.GzipFile, work: Work) -> byte
 
 
 def read_table(file: str, options: ReadOptions) -> Table:
-    """`file` is a path, whose extension gives the format, or "-" for text on standard input."""
+    """`file` is a path, whose extension gives the format, or "-" for text on standard input.
+
+    A folder or a glob holds the parts of a Parquet table.
+    """
     return next(read_parts(file, options, whole=True))
 
 
@@ -71,9 +80,11 @@ def read_parts(file: str, options: ReadOptions, *, whole: bool = False) -> Itera
             return _contents(source, stream, options.work)
 
     try:
-        if suffix in _WORKBOOKS:
+        if file != "-" and not path.is_file() and not path.is_fifo() and names_parquet(path):
+            yield from parquet_parts(file, path, options.work, whole)
+        elif suffix in _WORKBOOKS:
             yield _read_workbook(source, contents(), options)
-        elif suffix in _PARQUET or suffix == ".npy":
+        elif suffix in PARQUET_SUFFIXES or suffix == ".npy":
             read = npy_parts if suffix == ".npy" else parquet_parts
             data = contents() if zipped or not path.is_file() else path
             yield from read(source, data, options.work, whole)
@@ -107,13 +118,14 @@ def _parse_text(source: str, stream: Iterator[str], line_count: int, options: Re
 
     remaining = itertools.chain(lines, stream)
     list(itertools.islice(split(remaining, separator), layout.start))
+    ragged = Ragged(layout)
     if separator == " " or any(f'{separator} "' in line for line in lines):
         # Arrow's reader knows neither runs of spaces nor a space before a quote.
-        columns, numbers = _columns_of_rows(split(remaining, separator, strict=True), layout)
+        columns, numbers = _columns_of_rows(split(remaining, separator, strict=True), ragged)
     else:
-        columns, numbers = _columns_of_text("".join(remaining), separator, layout)
+        columns, numbers = _columns_of_text("".join(remaining), separator, ragged)
     _refuse_quoted_rows(columns, numbers, separator, layout)
-    table = _without_empty_rows(source, columns, numbers, layout)
+    table = without_margins(source, columns, numbers, ragged)
     table.separator, table.encoding = separator, options.encoding
     table.byte_order_mark = first != lines[0]
     return table
@@ -144,26 +156,20 @@ def _refuse_quoted_rows(columns: list[Cells], numbers: Any, separator: str, layo
                 )
 
 
-def _ragged(number: int, cells: int, text: str, layout: Layout) -> InputError:
-    return InputError(
-        f"Row {number} has {counted(cells, 'cell')}, but the other rows have {layout.width}: "
-        f"{shorten(text)!r}. Complete or remove it."
-    )
-
-
-def _columns_of_text(text: str, separator: str, layout: Layout) -> tuple[list[Cells], Any]:
+def _columns_of_text(text: str, separator: str, ragged: Ragged) -> tuple[list[Cells], Any]:
+    layout = ragged.layout
     if not text.strip():
         return [], []
-    blank: list[int] = []
-    errors: list[InputError] = []
+    skipped: list[int] = []
 
     def on_odd_row(row: Any) -> str:
-        if not row.text.replace(separator, "").strip():
-            blank.append(row.number)
-            return "skip"
-        errors.append(_ragged(layout.start + row.number, row.actual_columns, row.text, layout))
-        return "error"
+        skipped.append(row.number)
+        cells = next(split([row.text], separator))
+        return "skip" if ragged.add(layout.start + row.number, cells, row.text) else "error"
 
+    kind = (
+        pa.dictionary(pa.int32(), pa.large_string()) if layout.width > _WIDE else pa.large_string()
+    )
     names = [str(index) for index in range(layout.width)]
     # An open quote would swallow every row after it in silence. It cannot swallow this one unseen.
     sentinel = "\n" + separator.join(["end"] * layout.width)
@@ -178,57 +184,57 @@ def _columns_of_text(text: str, separator: str, layout: Layout) -> tuple[list[Ce
                 ignore_empty_lines=False,
                 invalid_row_handler=on_odd_row,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, kind)),
         )
     except pa.ArrowInvalid as error:
-        if not errors and "straddl" in str(error):
+        if not ragged.rows and "straddl" in str(error):
             raise InputError(
                 f"A row is longer than {_BLOCK_BYTES >> 20} MiB, or has an unclosed quote."
             ) from None
-        raise (errors[0] if errors else error) from None
-    numbers = np.arange(1, len(cells) + len(blank) + 1)
-    numbers = layout.start + np.setdiff1d(numbers, blank, assume_unique=True)
-    if cells.column(layout.width - 1)[-1].as_py() != "end":
+        raise (ragged.error() if ragged.rows else error) from None
+    numbers = np.arange(1, len(cells) + len(skipped) + 1)
+    numbers = layout.start + np.setdiff1d(numbers, skipped, assume_unique=True)
+    if not len(cells) or cells.column(layout.width - 1)[-1].as_py() != "end":
+        if ragged.rows:
+            raise ragged.error()
         raise InputError(f"Row {numbers[-1]} opens a quote that is never closed.")
-    return [column.combine_chunks()[:-1] for column in cells.columns], numbers[:-1]
+    return [as_text(column.cast(pa.large_string()))[:-1] for column in cells.columns], numbers[:-1]
 
 
-def _columns_of_rows(rows: Iterable[Row], layout: Layout) -> tuple[list[Cells], Any]:
-    kept = {number: row for number, row in enumerate(rows, layout.start + 1) if any(row)}
-    for number, row in kept.items():
-        if len(row) != layout.width:
-            raise _ragged(number, len(row), " ".join(row), layout)
+def _columns_of_rows(rows: Iterable[Row], ragged: Ragged) -> tuple[list[Cells], Any]:
+    kept = {}
+    for number, row in enumerate(rows, ragged.layout.start + 1):
+        if len(row) == ragged.layout.width and any(row):
+            kept[number] = row
+        elif not ragged.add(number, row, " ".join(row)):
+            raise ragged.error()
     columns = zip(*kept.values(), strict=True)
     return [pa.array(column, pa.large_string()) for column in columns], list(kept)
 
 
-def _without_empty_rows(source: str, columns: list[Cells], numbers: Any, layout: Layout) -> Table:
-    numbers = np.asarray(numbers, np.int64)
-    empty = np.arange(len(numbers))
-    for column in columns:
-        blank = pc.equal(pc.utf8_trim_whitespace(column.take(empty)), "")
-        empty = empty[blank.to_numpy(zero_copy_only=False)]
-    notes = list(layout.notes)
-    if len(empty):
-        kept = np.delete(np.arange(len(numbers)), empty)
-        columns, numbers = [column.take(kept) for column in columns], numbers[kept]
-        notes.append(f"Skipped {counted(len(empty), 'empty row')}.")
-    return Table(source, layout.header, columns, numbers, notes=notes)
-
-
 def _choose_sheet(source: str, sheets: Mapping[str, Any], options: ReadOptions) -> str:
-    """Unless one is named, the model's, or else the only one with numbers in more than one row."""
+    """Unless one is named, the model's, or else the only one with numbers to speak of."""
 
-    def has_numbers(name: str) -> bool:
+    def numbers_in(name: str) -> tuple[float, bool]:
+        """About how many, if two rows have any, and whether words outnumber them."""
         rows = sheets[name].to_python(nrows=HEAD_ROWS)
-        return sum(any(is_number(cell_text(cell)) for cell in row) for row in rows) > 1
+        counts = [sum(is_number(cell_text(cell)) for cell in row[:_WIDE]) for row in rows]
+        words = sum(bool(cell_text(cell)) for row in rows for cell in row[:_WIDE]) - sum(counts)
+        if sum(map(bool, counts)) < 2:
+            return 0, True
+        return float(sum(counts) * sheets[name].height / len(rows)), words > sum(counts)
 
     wanted = options.sheet
     if wanted is None and fold(options.usual_sheet or "") in map(fold, sheets):
         wanted = options.usual_sheet
     if wanted is None:
         filled = [name for name, sheet in sheets.items() if sheet.height] or list(sheets)[:1]
-        matches = list(filter(has_numbers, filled)) or filled
+        found = {name: numbers_in(name) for name in filled} if filled[1:] else {}
+        most = max((count for count, _ in found.values()), default=0)
+        notes = {
+            name for name, (count, wordy) in found.items() if wordy and _MAIN_SHEET * count < most
+        }
+        matches = [name for name in filled if name not in notes]
     else:
         matches = [name for name in sheets if fold(name) == fold(wanted)]
     if len(matches) != 1:
@@ -253,13 +259,14 @@ def _read_workbook(source: str, data: bytes, options: ReadOptions) -> Table:
     except CalamineError as error:
         raise InputError(f"Cannot read {source} as a workbook: {error}") from error
     name = _choose_sheet(source, sheets, options)
-    values = sheets[name].to_python(skip_empty_area=False)
+    values = sheets[name].to_python(skip_empty_area=False, preserve_errors=True)
     rows: Sequence[Row] = [list(map(cell_text, row)) for row in values]
     top, _ = sheets[name].start or (0, 0)
     layout = find_layout(rows[: top + HEAD_ROWS], options)
     if len(sheets) > 1:
         layout.notes.append(f"Read the sheet {name!r}.")
-    table = _without_empty_rows(source, *_columns_of_rows(rows[layout.start :], layout), layout)
+    ragged = Ragged(layout)
+    table = without_margins(source, *_columns_of_rows(rows[layout.start :], ragged), ragged)
     table.typed_numbers = [
         index
         for index, column in enumerate(zip(*values, strict=True))

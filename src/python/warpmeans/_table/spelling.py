@@ -5,13 +5,19 @@ which sees whole columns.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from .._wording import fold
 
-_SIGNS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+_SIGNS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ":", "..", "...", "…"}
 _WORDS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n"}
 MISSING_MARKERS = _SIGNS | _WORDS
+# Statistical offices flag a value as provisional, estimated and so on: 5400 p, 5400 (e) or 5400*.
+FLAG = r"( [bcdefnprsuz]{1,3}| ?[*†‡]+| ?\([A-Za-z]{1,2}\)| ?\[[A-Za-z0-9]{1,2}\])"
+# Also missing: a spreadsheet's error, in any language, and a flag that stands in for a value.
+ABSENT = rf"^((?i:#[^0-9 ][^ ]*[!?]|#N/[AD]|#NV|Err:[0-9]{{3}})|[:.]+{FLAG}|\[[cuwxz]\])$"
+TRUTH = {"true": "1", "false": "0"}
 # Codes of countries, and names of regions, that stand beside NA for Namibia or North America.
 _PLACE = re.compile(
     r"[A-Z]{2}|(?i:emea|apac|apj|latam|mena|anz|row|europe|asia.*|africa|oceania|.* america)"
@@ -32,8 +38,9 @@ def _number(decimal: str, group: str) -> str:
 # By decimal mark.
 NUMBER = {".": _number(r"\.", ","), ",": _number(",", r"\.")}
 
-# What takes a cell to a form that NUMBER can match: units, then the ways to write a minus.
+# What takes a cell to a form that NUMBER can match: flags, units, then ways to write a minus.
 REWRITES = [
+    (rf"{FLAG}$", ""),
     (rf" *{UNIT} *", ""),
     ("[\N{MINUS SIGN}\N{EN DASH}]", "-"),
     (r"^\(([0-9].*)\)$", r"-\1"),
@@ -42,7 +49,7 @@ REWRITES = [
 
 
 def is_missing(cell: str) -> bool:
-    return fold(cell) in MISSING_MARKERS
+    return fold(cell) in MISSING_MARKERS or bool(re.match(ABSENT, cell.strip()))
 
 
 def markers_with_a_meaning(cells: Iterable[str]) -> set[str]:
@@ -59,7 +66,7 @@ def markers_with_a_meaning(cells: Iterable[str]) -> set[str]:
 
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number with either decimal mark."""
-    cell = fold(cell)
+    cell = " ".join(unicodedata.normalize("NFKC", cell).split())
     for pattern, replacement in REWRITES:
         cell = re.sub(pattern, replacement, cell)
     return any(re.match(pattern, cell) for pattern in NUMBER.values())

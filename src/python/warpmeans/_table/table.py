@@ -1,19 +1,23 @@
 """A file's cells, before anything is made of them."""
 
 import difflib
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._summaries import Matrix
+from .._columnar import is_list
+from .._summaries import Integers, Matrix, row_blocks
 from .._wording import counted, fold, letters_of, listing, shorten
 
-# Text or numbers in a pyarrow array, which may be chunked, or a column of a NumPy matrix.
-# Either may be a mapped file, so only a slice is converted.
+# Text, numbers or lists of numbers in a pyarrow array, which may be chunked, or a column of a NumPy
+# matrix. Either may be a mapped file, so only a slice is converted.
 Cells: TypeAlias = Any
 
 MAX_ROWS = 2**31 - 1
@@ -28,6 +32,10 @@ def holds_text(cells: Cells) -> bool:
     return not isinstance(cells, np.ndarray) and bool(cells.type == pa.large_string())
 
 
+def holds_lists(cells: Cells) -> bool:
+    return not isinstance(cells, np.ndarray) and is_list(cells.type)
+
+
 def as_arrow(cells: Cells) -> Cells:
     """One pyarrow array."""
     if not isinstance(cells, np.ndarray):
@@ -36,8 +44,29 @@ def as_arrow(cells: Cells) -> Cells:
     return pa.array(cells.astype(np.float64 if native == np.longdouble else native))
 
 
+def large_text(value: str) -> Cells:
+    return pa.scalar(value, pa.large_string())
+
+
 def as_text(cells: Cells) -> Cells:
-    return as_arrow(cells).cast(pa.large_string()).fill_null("")
+    cells = as_arrow(cells)
+    if holds_lists(cells):
+        items = cells.cast(pa.large_list(pa.large_string()))
+        items = pa.LargeListArray.from_arrays(items.offsets, items.values.fill_null("null"))
+        pieces = (large_text("["), pc.binary_join(items, large_text(", ")), large_text("]"))
+        joined = pc.binary_join_element_wise(*pieces, large_text(""))
+        cells = pc.if_else(cells.is_valid(), joined, None)
+    return cells.cast(pa.large_string()).fill_null("")
+
+
+def cells_at(cells: Cells, rows: Integers) -> Cells:
+    """The cells of ascending `rows`. Arrow's own `take` would first join all of a column."""
+    pieces: list[Cells] = []
+    for block in row_blocks(len(cells), 1):
+        first, end = np.searchsorted(rows, [block.start, block.stop])
+        if first < end or not pieces:
+            pieces.append(as_arrow(cells[block]).take(rows[first:end] - block.start))
+    return pa.concat_arrays(pieces)
 
 
 def text_at(cells: Cells, row: int) -> str:
@@ -56,10 +85,14 @@ class Table:
     separator: str | None = None
     encoding: str = "utf-8"
     byte_order_mark: bool = False
+    # The decimal mark of the numbers that are written beside its cells.
+    decimal: str = "."
     # Of a .npy file. `columns` are views of it.
     matrix: Matrix | None = None
     # The columns whose text was made from typed numbers, so that a point is the decimal mark.
     typed_numbers: Collection[int] = ()
+    # The columns in which pandas has stored its index.
+    index: Collection[str] = ()
     notes: list[str] = field(default_factory=list)
     names: list[str] = field(init=False)
 
@@ -70,6 +103,11 @@ class Table:
         self.names = unique_names(
             [" ".join(name.split()) or f"column{i}" for i, name in enumerate(header, 1)]
         )
+        self._positions = {name: position for position, name in enumerate(self.names)}
+        self._titles = Counter(" ".join(title.split()) for title in self.header or ())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._positions
 
     @property
     def rows(self) -> int:
@@ -80,27 +118,60 @@ class Table:
         return self.matrix is not None
 
     def cells(self, name: str) -> Cells:
-        return self.columns[self.names.index(name)]
+        return self.columns[self._positions[name]]
+
+    def drop(self, rows: Sequence[int]) -> None:
+        """Takes out a few ascending `rows`, without copying the others."""
+        firsts, ends = [0, *(row + 1 for row in rows)], [*rows, self.rows]
+        kept = [slice(first, end) for first, end in zip(firsts, ends, strict=True) if first < end]
+
+        def rest(cells: Cells) -> Cells:
+            chunks = (getattr(cells[run], "chunks", [cells[run]]) for run in kept)
+            return pa.chunked_array([chunk for some in chunks for chunk in some], cells.type)
+
+        self.columns = list(map(rest, self.columns))
+        numbers = [self.row_numbers[run] for run in kept]
+        self.row_numbers = np.concatenate(numbers) if numbers[1:] else numbers[0]
 
     def is_repeated(self, name: str) -> bool:
         """Whether the header gives another column the same name."""
-        given = [" ".join(title.split()) for title in self.header or ()]
-        return given.count(name) > 1
+        return self._titles[name] > 1
 
     def locate(self, name: str, row: int) -> str:
         """Names a cell and what it holds, for a message."""
         value = shorten(text_at(self.cells(name), row))
         return f"row {self.row_numbers[row]} of column {name!r} holds {value!r}"
 
-    def find(self, name: str) -> str:
+    @cached_property
+    def _simplified(self) -> dict[object, list[str]]:
+        names = defaultdict[object, list[str]](list)
+        for name in self.names:
+            for simplify in (fold, letters_of):
+                names[simplify, simplify(name)].append(name)
+        return names
+
+    def match(self, name: str) -> str | None:
         """The column that a user means by `name`, whatever its letter case and punctuation."""
-        if name in self.names:
+        if name in self:
             return name
         for simplify in (fold, letters_of):
-            matches = [known for known in self.names if simplify(known) == simplify(name)]
+            matches = self._simplified.get((simplify, simplify(name)), [])
             if len(matches) == 1 and simplify(name):
                 return matches[0]
-        raise InputError(f"{self.source} has no column {name!r}. {self._suggest(name)}")
+        return None
+
+    def find_all(self, names: Sequence[str]) -> list[str]:
+        """Each name's `match`. The error names all that have none."""
+        matches = list(map(self.match, names))
+        if absent := [name for name, match in zip(names, matches, strict=True) if match is None]:
+            raise InputError(
+                f"{self.source} has no column {listing([*map(repr, absent)])}. "
+                + self._suggest(absent[0])
+            )
+        return [match for match in matches if match is not None]
+
+    def find(self, name: str) -> str:
+        return self.find_all([name])[0]
 
     def _suggest(self, name: str) -> str:
         folded = {fold(known): known for known in self.names}
@@ -120,11 +191,11 @@ def check_shape(source: str, rows: int, columns: int) -> None:
 
 def unique_names(names: Sequence[str]) -> list[str]:
     """`names`, with _2, _3 and so on after repeats."""
-    taken, unique = set(names), dict[str, None]()
+    taken, unique, copies = set(names), dict[str, None](), Counter[str]()
     for name in names:
-        candidate, copy = name, 1
-        while candidate in unique or (copy > 1 and candidate in taken):
-            copy += 1
-            candidate = f"{name}_{copy}"
+        candidate = name
+        while candidate in unique or (candidate != name and candidate in taken):
+            copies[name] += 1
+            candidate = f"{name}_{copies[name] + 1}"
         unique[candidate] = None
     return list(unique)

@@ -1,19 +1,24 @@
-"""Reads .npy and Parquet files, whose cells keep their type and need not fit in memory."""
+"""Reads .npy files, Parquet and frames, whose cells keep their type. A file may exceed memory."""
 
+import dataclasses
 import datetime
 import itertools
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
+from .._columnar import arrow_table, decoded, is_list, is_number
+from .._frames import index_names
 from .._npy import NpyFile, array_in
 from .._spool import Block, spool
 from .memory import Work
 from .table import Cells, InputError, Table, as_text, check_shape
+
+if TYPE_CHECKING:
+    from .._parquet import ParquetTable
 
 _PART_CELLS = 1 << 20
 # The reader holds a few megabytes of pages for each column that it is reading.
@@ -28,7 +33,8 @@ def cell_text(value: object) -> str:
         return str(value).upper()
     if isinstance(value, datetime.date):
         return value.isoformat()
-    return "" if value is None else str(value)
+    # A workbook's error cell has its text, such as #DIV/0!, as its value.
+    return "" if value is None else str(getattr(value, "value", value))
 
 
 def _check_size(source: str, rows: int, columns: int, work: Work, whole: bool) -> None:
@@ -42,65 +48,86 @@ def _rows_per_part(columns: int) -> int:
 
 
 def _plain(column: Any) -> Cells:
-    """Numbers as they are, and any other type as text."""
+    """Numbers and lists of them as they are, and any other type as text."""
+    column = decoded(column)
     kind = column.type
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+    if is_number(kind) or is_list(kind):
         return column
-    if pa.types.is_nested(kind) or "binary" in str(kind):
-        return pa.array(map(cell_text, column.to_pylist()), pa.large_string())
-    return as_text(column)
+    # Arrow would write a duration as a bare count of its unit.
+    if pa.types.is_duration(kind):
+        column = column.cast(pa.duration("us"), safe=False)
+    elif pa.types.is_temporal(kind) or "string" in str(kind).partition("<")[0]:
+        return as_text(column)
+    return pa.array(map(cell_text, column.to_pylist()), pa.large_string())
 
 
-def _batches(file: Any, names: list[str] | None = None) -> Iterator[Any]:
-    rows = _rows_per_part(len(names) if names else file.metadata.num_columns)
-    # Each thread's stack and heap would count against the process's limits.
-    for batch in file.iter_batches(rows, columns=names, use_threads=False):
+def _batches(file: "ParquetTable", positions: Sequence[int]) -> Iterator[Any]:
+    for batch in file.batches(positions, _PART_CELLS):
         yield pa.record_batch(list(map(_plain, batch.columns)), batch.column_names)
 
 
-def _whole_columns(file: Any, header: list[str], work: Work) -> list[Cells]:
+def _column_groups(names: Sequence[str], size: int) -> list[list[int]]:
+    """Positions. Columns of one name are together, since the reader finds them by name."""
+    places: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        places.setdefault(name, []).append(position)
+    each = list(places.values())
+    return [list(itertools.chain(*each[at : at + size])) for at in range(0, len(each), size)]
+
+
+def _whole_columns(file: "ParquetTable", work: Work) -> list[Cells]:
     """Chunked arrays, which are views of a temporary file if memory is short."""
-    names = list(dict.fromkeys(header))
-    # Of each group of columns, which is one Arrow stream.
-    sizes: list[int] = []
+    groups = _column_groups(file.schema.names, max(_COLUMNS_AT_ONCE, _PART_CELLS // file.rows))
+    # One Arrow stream for each group of each part, and where the stream begins.
+    streams: list[tuple[list[int], int]] = []
 
     def messages() -> Iterator[Block]:
-        for start in range(0, len(names), _COLUMNS_AT_ONCE):
-            batches = _batches(file, names[start : start + _COLUMNS_AT_ONCE])
-            first = next(batches)
-            sizes.append(0)
-            for part in itertools.chain([first.schema, first], batches):
-                message = np.frombuffer(part.serialize(), np.uint8)
-                sizes[-1] += len(message)
-                yield message
+        written = 0
+        for part, group in ((part, group) for part in file.parts() for group in groups):
+            for index, batch in enumerate(_batches(part, group)):
+                if not index:
+                    streams.append((group, written))
+                for piece in [batch] if index else [batch.schema, batch]:
+                    message = np.frombuffer(piece.serialize(), np.uint8)
+                    written += len(message)
+                    yield message
 
-    streams = pa.BufferReader(pa.py_buffer(spool(messages(), work.limit)))
-    by_name = defaultdict(list)
-    for size in sizes:
-        group = pa.ipc.open_stream(streams.read_buffer(size)).read_all()
-        for name, column in zip(group.column_names, group.columns, strict=True):
-            by_name[name].append(column)
-    return [by_name[name].pop(0) for name in header]
+    data = pa.py_buffer(spool(messages(), work.limit))
+    ends = [*(start for _, start in streams[1:]), len(data)]
+    chunks: list[list[Cells]] = [[] for _ in file.schema]
+    for (group, start), end in zip(streams, ends, strict=True):
+        columns = pa.ipc.open_stream(data[start:end]).read_all().columns
+        for position, column in zip(group, columns, strict=True):
+            chunks[position] += column.chunks
+    return list(map(pa.chunked_array, chunks))
+
+
+def _arrow_rows(source: str, schema: Any, columns: list[Cells], first: int = 1) -> Table:
+    numbers = range(first, first + (len(columns[0]) if columns else 0))
+    return Table(source, schema.names, columns, numbers, index=index_names(schema))
+
+
+def frame_table(source: str, frame: Any, by_position: bool = False) -> Table:
+    table = arrow_table(frame)
+    found = _arrow_rows(source, table.schema, list(map(_plain, table.columns)))
+    return dataclasses.replace(found, header=None) if by_position else found
 
 
 def parquet_parts(source: str, data: Path | bytes, work: Work, whole: bool) -> Iterator[Table]:
-    from pyarrow.parquet import ParquetFile
+    from .._parquet import ParquetTable
 
-    with data.open("rb") if isinstance(data, Path) else pa.BufferReader(data) as stream:
-        # Without a buffer, the reader loads all of a column's row group at once.
-        file = ParquetFile(
-            stream, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
-        )
-        rows, header = file.metadata.num_rows, file.schema_arrow.names
-        _check_size(source, rows, file.metadata.num_columns, work, whole)
-        if whole or not rows:
-            columns = _whole_columns(file, header, work) if rows else []
-            yield Table(source, header, columns, range(1, rows + 1))
+    try:
+        file = ParquetTable(data, source)
+        _check_size(source, file.rows, len(file.schema), work, whole)
+        if whole or not file.rows:
+            yield _arrow_rows(source, file.schema, _whole_columns(file, work) if file.rows else [])
             return
         first = 1
-        for batch in _batches(file):
-            yield Table(source, header, batch.columns, range(first, first + len(batch)))
+        for batch in _batches(file, range(len(file.schema))):
+            yield _arrow_rows(source, file.schema, batch.columns, first)
             first += len(batch)
+    except ValueError as error:
+        raise InputError(str(error)) from error
 
 
 def npy_parts(source: str, data: Path | bytes, work: Work, whole: bool) -> Iterator[Table]:

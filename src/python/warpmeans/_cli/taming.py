@@ -1,0 +1,140 @@
+"""Measures columns of numbers for `--scale auto`: their skew, their wild cells and their spread."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._summaries import Floats
+
+# The core of a column is judged by this many evenly spaced quantiles.
+_GRID = np.linspace(0, 1, 201)
+# Positions in the grid that bound the bands from 1% to 2.5%, to 5% and to 10% of the way in.
+_BANDS = np.array([2, 5, 10, 20])
+_SKEWED = 0.75
+_TAMED = 0.4
+# How many times wider the upper bands of a long tail are than the lower ones. Groups of unequal
+# size are skewed too, but as wide at the top as at the bottom, and a logarithm would blur them.
+_LONG_TAIL = 5
+_LEAST_DISTINCT = 8
+# Amounts whose largest is fewer times their least are alike in scale already.
+_LEAST_RATIO = 8
+# The knee of log(1 + x / knee), in medians, from the mildest to the strongest.
+_KNEES = (8, 4, 2, 1, 0.5, 0.25)
+# A wild cell is outside the core by this share of its width: 6.4 deviations, for normal values.
+_WILD = 0.75
+# No core spans more deviations, or a few rows would outweigh the other columns.
+_WIDEST = 8
+
+
+def too_few(rows: int) -> int:
+    """This many rows, or fewer, are outliers and not a segment: 3, or 0.5% up to the root."""
+    return min(max(3, min(rows // 200, math.isqrt(rows))), rows // 12)
+
+
+@dataclass
+class Tamed:
+    """One entry for each column. x is held within the caps, and then becomes y.
+
+    y is (x - origin) / unit, or where `logged`, log(1 + that). The result is (y - center) / scale.
+    """
+
+    # Cells beyond these are wild.
+    fences: tuple[Floats, Floats]
+    caps: tuple[Floats, Floats]
+    logged: NDArray[np.bool_]
+    long_tailed: NDArray[np.bool_]
+    two_valued: NDArray[np.bool_]
+    origin: Floats
+    unit: Floats
+    center: Floats
+    scale: Floats
+
+
+def _skewness(values: Floats) -> Floats:
+    centered = values - values.mean(axis=0)
+    centered /= np.maximum(np.abs(centered).max(axis=0), np.finfo(float).tiny)
+    squares = centered * centered
+    return np.asarray((squares * centered).mean(axis=0) / squares.mean(axis=0) ** 1.5)
+
+
+def _core(ordered: Floats, share: float) -> Floats:
+    """Quantiles of each column without its few lowest and highest. NaN comes last in `ordered`."""
+    counts = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0), 1)
+    cut = np.array([round(too_few(round(count / share)) * share) for count in counts.tolist()])
+    places = cut + _GRID[:, None] * (counts - 1 - 2 * cut)
+    below, above = (
+        np.take_along_axis(ordered, rounded(places).astype(np.intp), axis=0)
+        for rounded in (np.floor, np.ceil)
+    )
+    return np.asarray(below + (above - below) * (places % 1))
+
+
+def _bands(core: Floats) -> tuple[Floats, Floats]:
+    """Their widths at the lower and the upper end. Of few different values they say nothing."""
+    varied = np.count_nonzero(np.diff(core, axis=0), axis=0) >= _LEAST_DISTINCT
+    return np.diff(core[_BANDS], axis=0) * varied, -np.diff(core[-1 - _BANDS], axis=0) * varied
+
+
+def _knees(core: Floats) -> Floats:
+    """For a column with a long upper tail, the mildest that evens it out. Otherwise NaN."""
+    lower, upper = _bands(core)
+    long_tail = np.count_nonzero(upper > _LONG_TAIL * lower, axis=0) >= 2
+    skewed = long_tail & (core[-1] > _LEAST_RATIO * core[0]) & (_skewness(core) > _SKEWED)
+    excess = core[:, skewed] - core[0, skewed]
+    # Of the values above the least, since many amounts are zero in most rows.
+    middle = len(excess) - 1 - np.count_nonzero(excess, axis=0) // 2
+    median = excess[middle, np.arange(excess.shape[1])]
+    best = median * _KNEES[-1]
+    for knee in _KNEES[-2::-1]:
+        even = _skewness(np.log1p(excess / (median * knee))) <= _TAMED
+        best = np.where(even, median * knee, best)
+    knees = np.full(core.shape[1], np.nan)
+    knees[skewed] = best
+    return knees
+
+
+@np.errstate(all="ignore")
+def tame(sample: Floats, share: float, low: Floats, high: Floats) -> Tamed:
+    """`sample` has this `share` of the rows. `low` and `high` are the ends of all of them."""
+    ordered = np.sort(sample, axis=0)
+    ordered[0] = np.where(np.isnan(ordered[0]), low, ordered[0])
+    core = _core(ordered, share)
+    least, most, knees = core[0], core[-1], _knees(core)
+    logged, width = ~np.isnan(knees), most - least
+    far = least + knees * np.expm1((1 + _WILD) * np.log1p(width / knees))
+    # Where the core is one value, the other cells are all that the column has to say.
+    reach = np.where(width > 0, _WILD * width, np.inf)
+    fences = least - reach, np.where(logged, far, most + reach)
+    usual = np.where((ordered >= fences[0]) & (ordered <= fences[1]), ordered, np.nan)
+    caps = (
+        np.where(logged, least, np.where(low < fences[0], np.fmin.reduce(usual), -np.inf)),
+        np.where(high > fences[1], np.fmax.reduce(usual), np.inf),
+    )
+    # A logarithm cannot help losses, or a long tail at both ends. Their outer 5% is capped. A gap
+    # before a small group widens one band, but a long tail makes each wider than the middle half.
+    middle = core[len(core) * 3 // 4] - core[len(core) // 4]
+    long_low, long_high = (
+        ~logged & (middle > 0) & (np.count_nonzero(widths > middle, axis=0) >= 2)
+        for widths in _bands(core)
+    )
+    caps = (
+        np.where(long_low, core[_BANDS[2]], caps[0]),
+        np.where(long_high, core[-1 - _BANDS[2]], caps[1]),
+    )
+    width = np.minimum(most, caps[1]) - np.maximum(least, caps[0])
+
+    values = np.clip(ordered, *caps)
+    values[:, logged] = np.log1p((values[:, logged] - least[logged]) / knees[logged])
+    center, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    span = np.where(logged, np.log1p(width / knees), np.where(width > 0, width, high - low))
+    # However rare one of two values is, they end up as far apart as those of an even split.
+    two_valued = np.count_nonzero((core > least) & (core < most), axis=0) <= 1
+    spread = np.maximum(spread, span / np.where(two_valued, 2, _WIDEST))
+    spread = np.where(spread > 2**-51 * np.abs(center), spread, 1)
+    origin, unit = np.where(logged, least, center), np.where(logged, knees, spread)
+    center, scale = np.where(logged, center, 0), np.where(logged, spread, 1)
+    return Tamed(
+        fences, caps, logged, long_low | long_high, two_valued, origin, unit, center, scale
+    )

@@ -30,6 +30,7 @@ target_compile_features(warpmeans_internal INTERFACE cxx_std_20)
 add_library(warpmeans_host OBJECT
   src/core/checks.cpp
   src/core/dataset.cpp
+  src/core/density_sample.cpp
   src/core/device.cpp
   src/core/elbow.cpp
   src/core/fit.cpp
@@ -55,7 +56,9 @@ add_library(warpmeans_host OBJECT
   src/core/silhouette_queries.cpp
   src/core/spread.cpp
   src/core/strength.cpp
+  src/core/suggestion.cpp
   src/core/sweep.cpp
+  src/core/valleys.cpp
   src/reference/backend.cpp
   src/reference/batch.cpp
   src/reference/clusters.cpp

@@ -112,7 +112,7 @@ void print_sweep(const Matrix& matrix, const wm::SweepOptions& options) {
                                                                   : "none";
     std::printf("suggested k: %d (strength: %s)\n", *curve.suggested_k, strength);
   }
-  if (curve.range_too_short) std::printf("the curve still falls steeply: try larger k\n");
+  if (curve.range_too_short) std::printf("there may be more groups: try larger k\n");
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ from .data import examples, labeled_sets
 from .families import GROUPED, NOISE, Family
 from .refinement import Table
 
-DRAWS = 20
+DRAWS = 40
 
 
 def kneedle(curve: warpmeans.Sweep) -> int | None:
@@ -70,14 +70,14 @@ def known(folder: Path) -> Table:
 
 
 def families(_: Path) -> Table:
-    """Draws, of 20, in which each rule finds the planted k. Sweeps end at k + 6 or 2k + 2."""
+    """Draws, of 40, in which each rule finds the planted k. Sweeps end at k + 6 or 2k + 2."""
     columns = (
         "Suggested",
         "Listed",
         "Kneedle",
         "Silhouette",
         "Clear",
-        "Clear but unlisted",
+        "Clear but wrong",
         "Too short",
     )
     yield "Family", *columns, "Too short, cut at 2k/3"
@@ -94,7 +94,7 @@ def families(_: Path) -> Table:
                 kneedle(curve) == k,
                 best_silhouette(curve) == k,
                 clear,
-                clear and not listed,
+                clear and curve.suggested_k != k,
                 curve.range_too_short,
             ]
             if k >= 6:
@@ -103,7 +103,7 @@ def families(_: Path) -> Table:
 
 
 def noise(_: Path) -> Table:
-    """The strength of 20 sweeps of k=1..12 on data without groups."""
+    """The strength of 40 sweeps of k=1..12 on data without groups."""
     yield "Family", "Clear", "Weak", "None", "Too short"
     for family in NOISE:
         curves = [sweep_to(rows, 12, seed) for seed, rows, _ in draws(family)]

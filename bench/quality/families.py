@@ -1,7 +1,7 @@
 """Synthetic data for checking the rule for k. Each function returns rows and their planted k.
 
-None of these families played a part in choosing the rule or its thresholds. That would no
-longer hold if the rule were tuned to them: after a change to it, check it on new ones.
+The rule's thresholds were set on families of the same kinds with other shapes, sizes and seeds.
+After a change to the rule, check it on new ones too.
 """
 
 from collections.abc import Callable
@@ -111,11 +111,67 @@ def with_background(rng: Generator) -> Draw:
     return np.concatenate([rows, background]), k
 
 
-def structureless(name: str, rows: int, d: int, *, uniform: bool, stretch: float = 1) -> Family:
+def skewed(rng: Generator) -> Draw:
+    """Log-normal, 4 columns, gap 9"""
+    return reshaped(rng, 4, 9, lambda: rng.lognormal(0, 0.7, (200, 4)))
+
+
+def far_rows(rng: Generator) -> Draw:
+    """Student's t(2.5), 3 columns, gap 12"""
+    return reshaped(rng, 3, 12, lambda: rng.standard_t(2.5, (200, 3)))
+
+
+def equicorrelated(rng: Generator, rows: int, d: int, correlation: float = 0.7) -> Array:
+    shared = np.sqrt(correlation) * rng.standard_normal((rows, 1))
+    return shared + np.sqrt(1 - correlation) * rng.standard_normal((rows, d))
+
+
+def correlated(rng: Generator) -> Draw:
+    """Correlation 0.7, 8 columns, gap 8"""
+    return reshaped(rng, 8, 8, lambda: equicorrelated(rng, 150, 8))
+
+
+def side_by_side(rng: Generator) -> Draw:
+    """Parallel, axes 5, 1 and 1, gap 7"""
+    k = int(rng.integers(2, 6))
+    rows = rng.standard_normal((250 * k, 3)) * [5, 1, 1]
+    rows[:, 1] += 7 * np.arange(k).repeat(250)
+    return rows, k
+
+
+def one_giant(rng: Generator) -> Draw:
+    """4,000 rows and 1 to 4 groups of 80, 6 columns, gap 10"""
+    return groups(rng, 6, 10, np.array([4000] + [80] * int(rng.integers(1, 5))))
+
+
+def nested(rng: Generator) -> Draw:
+    """2 or 3 sets of 2 to 4 groups, 5 columns, gaps 30 and 6"""
+    sets = spaced_means(rng, int(rng.integers(2, 4)), 5, 30)
+    parts = [groups(rng, 5, 6, equal_sizes(rng, 80, 4)) for _ in sets]
+    rows = [mean + part for mean, (part, _) in zip(sets, parts, strict=True)]
+    return np.concatenate(rows), sum(k for _, k in parts)
+
+
+SHAPES: dict[str, Callable[[Generator, int, int], Array]] = {
+    "Uniform": lambda rng, rows, d: rng.random((rows, d)),
+    "Gaussian": lambda rng, rows, d: rng.standard_normal((rows, d)),
+    "Exponential": lambda rng, rows, d: rng.exponential(size=(rows, d)),
+    "Log-normal": lambda rng, rows, d: rng.lognormal(size=(rows, d)),
+    "Pareto(2)": lambda rng, rows, d: rng.pareto(2, (rows, d)),
+    "Student's t(2)": lambda rng, rows, d: rng.standard_t(2, (rows, d)),
+    "Correlation 0.7": equicorrelated,
+    "Correlated log-normal": lambda rng, rows, d: np.exp(equicorrelated(rng, rows, d)),
+    "Poisson(3)": lambda rng, rows, d: rng.poisson(3, (rows, d)).astype(float),
+}
+
+
+def structureless(name: str, rows: int, d: int, stretch: float = 1) -> Family:
+    """Stretched rows are also turned at random."""
+
     def family(rng: Generator) -> Draw:
-        values = rng.random((rows, d)) if uniform else rng.standard_normal((rows, d))
+        values = SHAPES[name](rng, rows, d)
         turn = np.linalg.qr(rng.standard_normal((d, d)))[0]
-        return values * np.geomspace(1, stretch, d) @ turn, 1
+        return (values * np.geomspace(1, stretch, d) @ turn if stretch > 1 else values), 1
 
     family.__doc__ = f"{name}, {rows} x {d}" + (f", axes 1 to {stretch}" if stretch > 1 else "")
     return family
@@ -134,9 +190,18 @@ GROUPED: list[Family] = [
     stretched,
     heavy_tails,
     with_background,
+    skewed,
+    far_rows,
+    correlated,
+    side_by_side,
+    one_giant,
+    nested,
 ]
 NOISE = [
-    structureless(name, rows, d, uniform=name == "Uniform", stretch=stretch)
-    for name in ("Uniform", "Gaussian")
-    for rows, d, stretch in ((150, 2, 1), (8000, 2, 1), (400, 3, 2), (25_000, 4, 1), (900, 50, 4))
+    *(structureless(name, *size) for name in SHAPES for size in ((150, 2), (2000, 5))),
+    *(
+        structureless(name, *size)
+        for name in ("Uniform", "Gaussian", "Exponential")
+        for size in ((400, 3, 10), (900, 50, 4), (25_000, 4))
+    ),
 ]

@@ -20,12 +20,13 @@ enum class SilhouetteMode : std::uint8_t {
   none,
 };
 
-/// How the clusters at the suggested k compare with those of uniform noise of the same spread.
+/// How far the clusters at the suggested k are groups: see docs/choosing-k.md.
 enum class Strength : std::uint8_t {
-  /// Noise has as sharp an elbow, and as tight clusters.
+  /// The clusters are slices of one cloud.
   none,
-  /// The elbow is sharper or the clusters are tighter, but not both.
+  /// There are signs of groups, but they overlap or the clusters do not match them.
   weak,
+  /// The rows thin out between all neighboring clusters, and within none.
   clear,
 };
 
@@ -47,7 +48,8 @@ struct SweepOptions {
   bool refine = true;
   /// Silhouettes count each row of positive weight once.
   SilhouetteMode silhouette = SilhouetteMode::automatic;
-  /// Whether to cluster reference tables, which `Sweep::strength` and `range_too_short` need.
+  /// Whether to check the elbows against a sample of the rows, which `Sweep::strength` and
+  /// `range_too_short` need. Otherwise the highest `elbow` is suggested.
   bool strength = true;
   Metric metric = Metric::euclidean;
   Weights weights{};
@@ -75,13 +77,14 @@ template <class Real>
 struct Sweep {
   /// By ascending k. The inertia never rises.
   std::vector<SweepModel<Real>> models;
-  /// The k of the highest `elbow`, if any has one. `strength` says whether to believe it.
+  /// The k that best matches the groups, if any k has an `elbow`. `strength` says whether to
+  /// believe it.
   std::optional<std::int32_t> suggested_k;
-  /// At most two more k with a marked elbow, best first.
+  /// At most two more k worth a look, best first.
   std::vector<std::int32_t> alternatives;
   /// Nothing if it was switched off or no k is suggested.
   std::optional<Strength> strength;
-  /// The curve still falls steeply at its end, so there may be more clusters than the last k.
+  /// There may be more groups than the last k.
   bool range_too_short = false;
 
   [[nodiscard]] const SweepModel<Real>& at(std::int32_t k) const {

@@ -14,6 +14,9 @@ namespace warpmeans::core {
 /// A lower score is not called a bend.
 inline constexpr double least_bend = 1.1;
 
+/// A Gaussian has bends nearly this sharp, at k where a box has none.
+inline constexpr double least_sharp = 1.4;
+
 /// The points after k that its score depends on.
 inline constexpr std::size_t elbow_reach = 2;
 

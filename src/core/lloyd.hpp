@@ -1,6 +1,7 @@
 // The Lloyd loop, for any number of models and restarts.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -22,6 +23,9 @@ struct Solution {
   std::vector<Scatter> clusters;
 
   [[nodiscard]] std::int32_t k() const { return static_cast<std::int32_t>(clusters.size()); }
+  [[nodiscard]] bool has_empty_cluster() const {
+    return std::ranges::count(clusters, 0, &Scatter::rows) > 0;
+  }
 };
 
 /// Each restart's starting centers. A model of k clusters begins at the first k.

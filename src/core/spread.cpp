@@ -21,21 +21,21 @@ class Deviations {
   Deviations(Dataset& data, const Sample& sample)
       : cols_(data.cols()),
         rows_(sample.rows.size()),
-        values_(data.backend().read_rows(sample.rows)) {
-    const auto weight = [&](std::size_t i) {
-      return sample.weights.empty() ? 1 : sample.weights[i];
-    };
+        values_(data.backend().read_rows(sample.rows)),
+        weights_(sample.weights),
+        leverages_(rows_) {
+    weights_.resize(rows_, 1);
     std::vector<double> mean(cols_);
     double total = 0;
     for (std::size_t i = 0; i < rows_; ++i) {
-      total += weight(i);
+      total += weights_[i];
       for (std::size_t col = 0; col < cols_; ++col) {
-        mean[col] += weight(i) / total * (row(i)[col] - mean[col]);
+        mean[col] += weights_[i] / total * (row(i)[col] - mean[col]);
       }
     }
     double largest = 0;
     for (std::size_t i = 0; i < values_.size(); ++i) {
-      values_[i] = (values_[i] - mean[i % cols_]) * std::sqrt(weight(i / cols_));
+      values_[i] = (values_[i] - mean[i % cols_]) * std::sqrt(weights_[i / cols_]);
       largest = std::max(largest, std::abs(values_[i]));
     }
     for (double& value : values_) value = largest > 0 ? value / largest : 0;
@@ -44,7 +44,8 @@ class Deviations {
   [[nodiscard]] double squares() const { return dot(values_, values_); }
 
   /// Finds the widest axis by power iteration, projects it out, and returns the squares along it.
-  double remove_widest_axis(std::uint64_t key) {
+  /// If they are above `negligible`, the axis counts in `excess_kurtosis`.
+  double remove_widest_axis(std::uint64_t key, double negligible) {
     std::vector<double> axis(cols_);
     for (std::size_t col = 0; col < cols_; ++col) axis[col] = random_uniform(key, col) - 0.5;
     for (int iteration = 0; iteration < power_iterations; ++iteration) {
@@ -53,13 +54,28 @@ class Deviations {
       const double scale = unit_scale(next, static_cast<int>(cols_));
       for (std::size_t col = 0; col < cols_; ++col) axis[col] = next[col] * scale;
     }
+    std::vector<double> along(rows_);
+    for (std::size_t i = 0; i < rows_; ++i) {
+      along[i] = dot(row(i), axis);
+      add(row(i), -along[i], axis);
+    }
+    const double sum = dot(along, along);
+    if (sum <= negligible) return sum;
+    ++axes_;
+    for (std::size_t i = 0; i < rows_; ++i) leverages_[i] += along[i] * along[i] / sum;
+    return sum;
+  }
+
+  /// Mardia's kurtosis over the removed axes, less that of as many Gaussian rows, per axis.
+  [[nodiscard]] double excess_kurtosis() const {
+    double weight = 0;
     double sum = 0;
     for (std::size_t i = 0; i < rows_; ++i) {
-      const double along = dot(row(i), axis);
-      add(row(i), -along, axis);
-      sum += along * along;
+      weight += weights_[i];
+      sum += leverages_[i] / weights_[i] * leverages_[i];
     }
-    return sum;
+    const auto rows = static_cast<double>(rows_);
+    return weight * sum / axes_ - (axes_ + 2) * (rows - 1) / (rows + 1);
   }
 
  private:
@@ -76,6 +92,10 @@ class Deviations {
   std::size_t cols_;
   std::size_t rows_;
   std::vector<double> values_;
+  std::vector<double> weights_;
+  /// Each row's shares of the squares along `axes_` removed axes, summed.
+  std::vector<double> leverages_;
+  double axes_ = 0;
 };
 
 }  // namespace
@@ -88,8 +108,9 @@ Spread measure_spread(Dataset& data, std::uint64_t key) {
   if (total == 0) return spread;
   for (std::size_t axis = 0; axis < spread.axes.size(); ++axis) {
     data.monitor().poll();
-    spread.axes[axis] = deviations.remove_widest_axis(random_bits(key, axis)) / total;
+    spread.axes[axis] = deviations.remove_widest_axis(random_bits(key, axis), 1e-9 * total) / total;
   }
+  spread.excess_kurtosis = deviations.excess_kurtosis();
   spread.rest = deviations.squares() / total;
   return spread;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <vector>
 
 #include "core/refine.hpp"
@@ -13,14 +12,7 @@
 namespace warpmeans::core {
 namespace {
 
-constexpr int reference_tables = 8;
 constexpr StopRule reference_rule{1e-3, 300};
-
-/// A Gaussian has bends nearly this sharp, at k where a box has none.
-constexpr double least_sharp = 1.4;
-
-/// The most steps at the end of a curve whose slope tells whether it is still falling steeply.
-constexpr std::size_t tail_steps = 3;
 
 /// One figure of each reference table.
 class Noise {
@@ -61,11 +53,7 @@ class Reference {
 
   Curve sweep(const std::vector<std::int32_t>& ks, std::uint64_t key) {
     const std::size_t cols = spread_.axes.size();
-    std::vector<float> values(rows_ * cols);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const double side = std::sqrt(spread_.axes[i % cols]);
-      values[i] = static_cast<float>(side * (random_uniform(key, i) - 0.5));
-    }
+    const std::vector<float> values = draw(key);
     Dataset table(data_, MatrixView<float>(values.data(), rows_, cols), Metric::euclidean,
                   lloyd_visits(ks, 1, reference_rule));
     if (!weights_.empty()) table.weigh(weights_);
@@ -82,6 +70,29 @@ class Reference {
   }
 
  private:
+  /// Each column has just its axis's share of the variance, which the data's figures have too.
+  [[nodiscard]] std::vector<float> draw(std::uint64_t key) const {
+    const std::size_t cols = spread_.axes.size();
+    // A sum of uniform values is nearly Gaussian.
+    const int terms = spread_.excess_kurtosis < -0.6 ? 1 : 8;
+    std::vector<float> values(rows_ * cols);
+    std::vector<double> column(rows_);
+    std::uint64_t drawn = 0;
+    for (std::size_t col = 0; col < cols; ++col) {
+      double squares = 0;
+      for (double& value : column) {
+        value = 0;
+        for (int term = 0; term < terms; ++term) value += random_uniform(key, drawn++) - 0.5;
+        squares += value * value;
+      }
+      const double scale = std::sqrt(spread_.axes[col] / squares);
+      for (std::size_t row = 0; row < column.size(); ++row) {
+        values[row * cols + col] = static_cast<float>(scale * column[row]);
+      }
+    }
+    return values;
+  }
+
   Dataset& data_;
   Spread spread_;
   std::int64_t rows_;
@@ -90,45 +101,28 @@ class Reference {
 
 }  // namespace
 
-Verdict judge(Dataset& data, const Curve& curve, std::size_t suggested, std::uint64_t seed) {
-  // The references need only the points that the three figures depend on.
-  const std::size_t last = curve.ks().size() - 1;
-  const std::size_t tail = std::max(suggested, last - std::min(tail_steps, last));
-  std::set<std::size_t> points{0, tail, last};
-  for (std::size_t i = suggested - 1; i <= std::min(suggested + elbow_reach, last); ++i) {
-    points.insert(i);
-  }
-  std::vector<std::int32_t> ks;
-  ks.reserve(points.size());
-  for (const std::size_t i : points) ks.push_back(curve.ks()[i]);
-  const auto among_ks = [&](std::size_t i) {
-    return static_cast<std::size_t>(std::ranges::find(ks, curve.ks()[i]) - ks.begin());
+Contrast compare_with_noise(Dataset& data, const Curve& curve, std::size_t point,
+                            std::uint64_t seed) {
+  // The references need only the points that the two figures depend on.
+  const auto at = [&](std::size_t i) {
+    return curve.ks().begin() + std::min(i, curve.ks().size());
   };
+  std::vector<std::int32_t> ks(at(point - 1), at(point + elbow_reach + 1));
+  if (point > 1) ks.insert(ks.begin(), 1);
+  const std::size_t own = std::min<std::size_t>(point, 2);
 
-  data.monitor().report({Stage::judging, 0, reference_tables});
   Reference reference(data, ks.back(), derive_key(seed, Purpose::reference));
   Noise elbows;
   Noise drops;
-  Noise tails;
   for (int table = 1; table <= reference_tables; ++table) {
     const Curve noise = reference.sweep(ks, derive_key(seed, Purpose::reference, table));
-    elbows.add(noise.elbow(among_ks(suggested)));
-    drops.add(noise.drop(among_ks(suggested)));
-    tails.add(noise.slope(among_ks(tail), among_ks(last)));
+    elbows.add(noise.elbow(own));
+    drops.add(noise.drop(own));
     data.monitor().report({Stage::judging, table, reference_tables});
   }
-
-  const double elbow = curve.elbow(suggested);
-  const bool sharper = elbow >= least_sharp && elbows.is_below(elbow, 1.3);
-  const bool tighter = drops.is_below(curve.drop(suggested), 1.02);
-  const Strength strength = elbow < least_bend   ? Strength::none
-                            : sharper && tighter ? Strength::clear
-                            : sharper || tighter ? Strength::weak
-                                                 : Strength::none;
-  // Rows along a curve or a surface also fall faster than a box, but at a steady rate. Groups that
-  // are still being told apart make the fall steeper as k nears their number.
-  const double ending = curve.slope(tail, last);
-  return {strength, tails.is_below(ending, 1.2) && ending > 1.15 * curve.slope(0, last)};
+  const double elbow = curve.elbow(point);
+  return {.sharper = elbow >= least_sharp && elbows.is_below(elbow, 1.3),
+          .tighter = drops.is_below(curve.drop(point), 1.06)};
 }
 
 }  // namespace warpmeans::core

@@ -1,8 +1,8 @@
 // Judging an elbow against noise, which has elbows too.
 //
-// The reference is a box of uniform rows with the data's variance along each principal axis. Of all
-// shapes without groups it is about the easiest to cluster, so a Gaussian falls short of it as
-// well.
+// The reference has the data's variance along each principal axis. It is a box of uniform rows if
+// the data's tails are about as short as a box's, and otherwise a Gaussian. A box alone would hide
+// groups that overlap, since it is as easy to cluster as they are.
 #pragma once
 
 #include <cstddef>
@@ -10,16 +10,21 @@
 
 #include "core/dataset.hpp"
 #include "core/elbow.hpp"
-#include "warpmeans/sweep.hpp"
 
 namespace warpmeans::core {
 
-struct Verdict {
-  Strength strength;
-  bool range_too_short;
+inline constexpr int reference_tables = 8;
+
+/// How the data's curve stands out from that of noise, at one k.
+struct Contrast {
+  /// In its elbow score.
+  bool sharper;
+  /// In its fall from k = 1.
+  bool tighter;
 };
 
-/// Judges the elbow at point `suggested` of the data's `curve`, which starts at k = 1.
-Verdict judge(Dataset& data, const Curve& curve, std::size_t suggested, std::uint64_t seed);
+/// `curve` starts at k = 1. Reports each table as a step of `Stage::judging`.
+Contrast compare_with_noise(Dataset& data, const Curve& curve, std::size_t point,
+                            std::uint64_t seed);
 
 }  // namespace warpmeans::core

@@ -8,13 +8,14 @@
 
 #include "core/checks.hpp"
 #include "core/dataset.hpp"
+#include "core/density_sample.hpp"
 #include "core/elbow.hpp"
 #include "core/lloyd.hpp"
 #include "core/refine.hpp"
 #include "core/reshape.hpp"
 #include "core/scores.hpp"
 #include "core/silhouette.hpp"
-#include "core/strength.hpp"
+#include "core/suggestion.hpp"
 
 namespace warpmeans {
 namespace {
@@ -100,34 +101,22 @@ std::vector<double> unexplained(Metric metric, std::span<const core::Solution> s
   return left;
 }
 
-bool has_empty_cluster(const Figures& figures) {
-  return std::ranges::count(figures.scores.clusters, 0, &Scatter::rows) > 0;
-}
-
 /// The part of the curve that tells of the rows' groups. `left` is from `unexplained`.
-core::Curve telling_curve(std::vector<std::int32_t> ks, std::vector<double> left,
-                          std::span<const Figures> figures, std::int64_t rows) {
+core::Curve telling_curve(const core::Dataset& data, std::vector<std::int32_t> ks,
+                          std::vector<double> left, std::span<const core::Solution> solutions) {
   if (ks.front() > 1) ks.insert(ks.begin(), 1);
   const std::size_t exact = std::find(left.begin() + 1, left.end(), 0.0) - left.begin();
+  if (exact == left.size()) return {std::move(ks), left};
   // Any rows are fitted exactly by as many centers, so that is a finding only where rows repeat.
   // With an empty cluster, it belongs to a lower k that was not listed.
-  if (exact < left.size() && (rows < 2 * std::int64_t{ks[exact]} ||
-                              has_empty_cluster(figures[exact + figures.size() - ks.size()]))) {
+  const core::Solution& fit = solutions[exact + solutions.size() - ks.size()];
+  const std::int64_t lone_rows = std::ranges::count(fit.clusters, 1, &Scatter::rows);
+  if (data.rows() < 2 * std::int64_t{fit.k()} || lone_rows > 2 || fit.has_empty_cluster() ||
+      core::is_coarsely_recorded(fit, data.cols())) {
     ks.resize(exact);
     left.resize(exact);
   }
   return {std::move(ks), left};
-}
-
-/// The runners-up whose score is 2 or more, or else a bend of at least the root of the best score.
-std::vector<std::int32_t> alternatives(const core::Curve& curve,
-                                       std::span<const std::size_t> ranking) {
-  const double least = std::clamp(std::sqrt(curve.elbow(ranking.front())), core::least_bend, 2.0);
-  std::vector<std::int32_t> ks;
-  for (const std::size_t i : ranking.subspan(1)) {
-    if (ks.size() < 2 && curve.elbow(i) >= least) ks.push_back(curve.ks()[i]);
-  }
-  return ks;
 }
 
 template <class Real>
@@ -158,22 +147,23 @@ Sweep<Real> run_sweep(const AnyMatrix& points, const SweepOptions& options, cons
   core::make_monotone(data, solutions, rule);
   for (core::Solution& solution : solutions) core::number_canonically(solution);
   const std::vector<Figures> figures = measure(data, ks, solutions, options);
+  // The new numbers may have broken ties differently, so the sizes are those just counted.
+  for (std::size_t i = 0; i < ks.size(); ++i) solutions[i].clusters = figures[i].scores.clusters;
 
   const std::vector<double> left = unexplained(options.metric, solutions, figures);
-  const core::Curve curve = telling_curve(ks, left, figures, data.rows());
+  const core::Curve curve = telling_curve(data, ks, left, solutions);
 
   // A first k above 2 would be credited with an elbow anywhere below it, unless it fits exactly.
   std::vector<std::size_t> ranking = curve.ranking();
   if (ks.front() > 2 && left[1] > 0) std::erase(ranking, 1);
   const std::size_t unlisted = left.size() - ks.size();
-  std::erase_if(ranking, [&](std::size_t i) { return has_empty_cluster(figures[i - unlisted]); });
+  std::erase_if(ranking,
+                [&](std::size_t i) { return solutions[i - unlisted].has_empty_cluster(); });
 
   Sweep<Real> result;
   for (std::size_t i = 0; i < ks.size(); ++i) {
     const auto& [scores, silhouette] = figures[i];
     const std::size_t point = i + unlisted;
-    // The new numbers may have broken ties differently, so the sizes are those just counted.
-    solutions[i].clusters = scores.clusters;
     result.models.push_back({core::to_model<Real>(data, solutions[i]), silhouette.mean,
                              silhouette.estimated, silhouette.standard_error,
                              left.front() > left[point] ? 1 - left[point] / left.front() : 0,
@@ -182,17 +172,16 @@ Sweep<Real> run_sweep(const AnyMatrix& points, const SweepOptions& options, cons
   }
 
   if (ranking.empty()) return result;
-  result.suggested_k = curve.ks()[ranking.front()];
-  result.alternatives = alternatives(curve, ranking);
-  if (options.strength && left[ranking.front()] == 0) {
-    // Noise is never fitted exactly.
-    result.strength = Strength::clear;
-  } else if (options.strength) {
-    const core::Verdict verdict = core::judge(data, curve, ranking.front(), options.seed);
-    result.strength = verdict.strength;
-    // No larger k can improve on an exact fit, however steep the fall to it.
-    result.range_too_short = verdict.range_too_short && left.back() > 0;
-  }
+  const bool exact = left[ranking.front()] == 0;
+  core::Suggestion suggestion =
+      options.strength && !exact
+          ? core::suggest_and_judge(data, curve, ranking, solutions, options.seed)
+          : core::suggest_by_elbow(curve, ranking);
+  result.suggested_k = suggestion.k;
+  result.alternatives = std::move(suggestion.alternatives);
+  // Noise is never fitted exactly, and no larger k can improve on an exact fit.
+  result.strength = options.strength && exact ? Strength::clear : suggestion.strength;
+  result.range_too_short = suggestion.range_too_short && left.back() > 0;
   return result;
 }
 

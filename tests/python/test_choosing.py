@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import metrics
+from sklearn import datasets, metrics
 
 import warpmeans
 from warpmeans import KMeans, find_elbow, sweep
@@ -29,6 +29,13 @@ def test_sweep_suggests_the_planted_k(blobs):
     X = blobs.astype(np.float64)
     assert curve.calinski_harabasz[3] == pytest.approx(metrics.calinski_harabasz_score(X, labels))
     assert curve.davies_bouldin[3] == pytest.approx(metrics.davies_bouldin_score(X, labels))
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_overlapping_groups_are_not_one_cloud(scaled):
+    X = datasets.load_breast_cancer().data
+    curve = sweep(X / X.std(axis=0) if scaled else X, range(1, 13), random_state=0)
+    assert (curve.suggested_k, curve.strength, curve.range_too_short) == (2, "weak", False)
 
 
 def test_strength_can_be_switched_off(blobs):

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -91,6 +92,17 @@ TEST(Suggestion, IsThePlantedKWhereverTheRangeEnds) {
   }
 }
 
+TEST(Suggestion, KeepsASharpElbowAgainstChanceGapsInSmallGroups) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Random random(seed);
+    Table points(120, 2);
+    for (double& value : points.values) value = random.uniform();
+    for (int row = 0; row < 120; ++row) points.at(row, 0) += 10 * (row % 4);
+    const auto curve = sweep(points.view(), {.k_max = 7, .refine = false});
+    EXPECT_EQ(curve.suggested_k, 4) << seed;
+  }
+}
+
 TEST(Suggestion, ListsTheOtherLevelOfNestedGroups) {
   const Table centers{{0, 0, 0}, {0, 12, 0}, {0, 0, 12}, {60, 0, 0}, {60, 12, 0}, {60, 0, 12}};
   const auto curve = sweep(blobs(centers, 600, 1).view(), {.k_max = 9, .strength = false});
@@ -155,6 +167,80 @@ TEST(Suggestion, IsNotClearForNoise) {
     for (double& value : points.values) value = random.uniform();
     EXPECT_NE(sweep(points.view(), {.k_max = 9}).strength, Strength::clear) << cols;
   }
+}
+
+TEST(Suggestion, SeesOneCloudInSkewedHeavyTailedAndCountedValues) {
+  using Shape = double (*)(Random&);
+  const std::initializer_list<Shape> shapes{
+      [](Random& random) { return -std::log(random.uniform()); },
+      [](Random& random) { return std::exp(random.normal()); },
+      [](Random& random) { return std::tan(3.14159 * (random.uniform() - 0.5)); },
+      [](Random& random) { return std::floor(-std::log(random.uniform())); },
+      [](Random& random) { return std::log1p(std::floor(-2 * std::log(random.uniform()))); }};
+  std::uint64_t seed = 0;
+  for (const Shape shape : shapes) {
+    for (const int cols : {1, 5}) {
+      Table points(1000, cols);
+      Random random(++seed);
+      for (double& value : points.values) value = shape(random);
+      const auto curve = sweep(points.view(), {.silhouette = SilhouetteMode::none});
+      EXPECT_NE(curve.strength, Strength::clear) << seed;
+      EXPECT_FALSE(curve.range_too_short) << seed;
+    }
+  }
+}
+
+TEST(Suggestion, TakesNoEvidenceFromCopiesOfRows) {
+  const auto curve = sweep(blobs(gaussian(60, 6), 1200, 0).view());
+  EXPECT_NE(curve.strength, Strength::clear);
+  EXPECT_FALSE(curve.range_too_short);
+}
+
+TEST(Suggestion, FindsNoValleyInFewRowsOfManyColumns) {
+  const auto curve = sweep(gaussian(80, 400).view());
+  EXPECT_EQ(curve.strength, Strength::none);
+  EXPECT_FALSE(curve.range_too_short);
+}
+
+/// One large group, and two of `small` rows, each `gap` along an axis of its own.
+Table lopsided(std::int64_t rows, int cols, int small, double gap) {
+  Table points = gaussian(rows, cols);
+  for (int row = 0; row < 2 * small; ++row) points.at(row, row % 2) += gap;
+  return points;
+}
+
+TEST(Suggestion, CountsSmallGroupsThatMakeNoElbow) {
+  const auto curve = sweep(lopsided(3000, 4, 50, 8).view());
+  EXPECT_EQ(curve.suggested_k, 3);
+  EXPECT_EQ(curve.strength, Strength::clear);
+  EXPECT_LT(curve.at(3).elbow, 1.4);
+}
+
+TEST(Suggestion, ListsTheNumberOfGroupsIfNoModelMatchesThem) {
+  Table points = corner_groups(4, 400);
+  points.at(0, 0) = 2000;
+  const auto curve = sweep(points.view());
+  EXPECT_EQ(curve.suggested_k, 5);
+  EXPECT_EQ(curve.alternatives.at(0), 4);
+  EXPECT_EQ(curve.strength, Strength::weak);
+}
+
+TEST(Suggestion, IsNotClearWhileAClusterHidesAGroup) {
+  // The last group is too small to earn a center.
+  Table points = blobs(Table{{0, 0, 0, 0, 0, 0}, {30, 0, 0, 0, 0, 0}}, 4000, 1);
+  for (int row = 0; row < 20; ++row) points.at(2 * row, 1) += 8;
+  const auto curve = sweep(points.view(), {.k_max = 4});
+  EXPECT_EQ(curve.suggested_k, 2);
+  EXPECT_EQ(curve.alternatives.at(0), 3);
+  EXPECT_EQ(curve.strength, Strength::weak);
+}
+
+TEST(Suggestion, DoesNotCallOverlappingGroupsOneCloud) {
+  Table centers(3, 10);
+  centers.at(2, 0) = 3;
+  const auto curve = sweep(blobs(centers, 450, 1).view());
+  EXPECT_EQ(curve.suggested_k, 2);
+  EXPECT_NE(curve.strength, Strength::none);
 }
 
 }  // namespace

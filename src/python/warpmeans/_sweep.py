@@ -29,11 +29,11 @@ class Sweep:
 
     Attributes
     ----------
-    suggested_k : the k of the highest `elbow`, or None if no k has one.
-    alternatives : at most two more k with a marked elbow, best first.
-    strength : "clear", "weak" or "none": how far the clusters at `suggested_k` stand out from
-        those of noise. None if switched off, or if no k is suggested.
-    range_too_short : whether the curve still falls steeply at its end. False without `strength`.
+    suggested_k : the k that best matches the groups, or None if no k has an `elbow`.
+    alternatives : at most two more k worth a look, best first.
+    strength : "clear", "weak" or "none": how far the clusters at `suggested_k` are groups and
+        not slices of one cloud. None if switched off, or if no k is suggested.
+    range_too_short : whether there may be more groups than the last k. False without `strength`.
 
     The rest are NumPy arrays with one entry per k.
 
@@ -141,7 +141,7 @@ class Sweep:
                 f"strength: {self.strength or 'not judged'}"
             )
         if self.range_too_short:
-            lines.append("The curve still falls steeply at its end: try larger k.")
+            lines.append("There may be more groups than the last k: try larger k.")
         return "\n".join(lines)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -191,8 +191,8 @@ def sweep(
     """Fits one model for each k in `ks`, in shared passes over the data, and suggests a k.
 
     `silhouette="auto"` is exact up to 20,000 rows, and above that scores 2,048 rows against all.
-    "exact" scores every row, and False none. `strength=False` skips clustering the noise that the
-    suggestion is judged against. `init` is "k-means++" or "random". The other parameters are those
+    "exact" scores every row, and False none. `strength=False` suggests the sharpest elbow without
+    checking it against the rows. `init` is "k-means++" or "random". The other parameters are those
     of `KMeans`; refinement also starts each k from its neighbors.
     """
     check = Checker("sweep")
@@ -245,7 +245,7 @@ def sweep(
 def find_elbow(ks: Iterable[int], inertias: Iterable[float]) -> int | None:
     """The k at which a curve of inertias flattens most, or None if it has no bend.
 
-    This is the rule behind `Sweep.suggested_k`, for a curve from anywhere. `ks` ascend. The first
+    This is the highest score of `Sweep.elbow`, for a curve from anywhere. `ks` ascend. The first
     and the last are never the answer, so start at k = 1 if 2 is a candidate.
     """
     return _core.find_elbow(_checked_ks(Checker("find_elbow"), ks), list(map(float, inertias)))

@@ -25,7 +25,28 @@ Card describe_card(int ordinal) {
           attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
 }
 
-void Context::synchronize() const { check(cudaStreamSynchronize(stream), "to finish its work"); }
+StagedSources::~StagedSources() {
+  // A failure here has been reported by the call that met it first.
+  if (bytes_ > 0 && cudaStreamSynchronize(stream_) != cudaSuccess) cudaGetLastError();
+}
+
+const void* StagedSources::hold(const void* source, std::size_t bytes) {
+  if (bytes_ + bytes > std::size_t{1} << 20) return nullptr;
+  const auto* first = static_cast<const std::byte*>(source);
+  sources_.emplace_back(first, first + bytes);
+  bytes_ += bytes;
+  return sources_.back().data();
+}
+
+void StagedSources::release() {
+  sources_.clear();
+  bytes_ = 0;
+}
+
+void Context::synchronize() const {
+  check(cudaStreamSynchronize(stream), "to finish its work");
+  staged->release();
+}
 
 void Context::checkpoint() const {
   synchronize();
@@ -35,6 +56,13 @@ void Context::checkpoint() const {
 void Context::copy(void* target, const void* source, std::size_t bytes) const {
   if (bytes == 0) return;
   check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream), "to copy memory");
+}
+
+void Context::send(void* target, const void* source, std::size_t bytes) const {
+  if (bytes == 0) return;
+  if (const void* held = staged->hold(source, bytes)) return copy(target, held, bytes);
+  copy(target, source, bytes);
+  synchronize();
 }
 
 void Context::fill(void* target, int byte, std::size_t bytes) const {

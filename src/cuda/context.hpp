@@ -56,6 +56,27 @@ struct Card {
 
 Card describe_card(int ordinal);
 
+/// Holds copies of host values until the stream has read them. CUDA promises that a copy has read a
+/// pageable source on return only for cudaMemcpy, and not for cudaMemcpyAsync.
+class StagedSources {
+ public:
+  explicit StagedSources(cudaStream_t stream) : stream_(stream) {}
+  ~StagedSources();
+  StagedSources(const StagedSources&) = delete;
+  StagedSources& operator=(const StagedSources&) = delete;
+
+  /// Null if that would hold more than a mebibyte, where a wait costs less than the second copy.
+  const void* hold(const void* source, std::size_t bytes);
+
+  /// After a wait for the stream.
+  void release();
+
+ private:
+  cudaStream_t stream_;
+  std::vector<std::vector<std::byte>> sources_;
+  std::size_t bytes_ = 0;
+};
+
 /// What a term of the canonical distance costs, in terms of the float32 screen.
 inline constexpr std::int64_t canonical_cost = 16;
 
@@ -73,6 +94,7 @@ struct Context {
   Plan plan = {};
   /// If given, launches and fills go here instead of on the stream, and nothing else may be asked.
   Chain* chain = nullptr;
+  std::shared_ptr<StagedSources> staged = std::make_shared<StagedSources>(stream);
 
   /// Waits for the stream.
   void synchronize() const;
@@ -95,9 +117,12 @@ struct Context {
     }
   }
 
-  /// Between any two memory spaces. A pageable host source may be reused at once; a host target
-  /// is valid after `synchronize`.
+  /// Between any two memory spaces. Until `synchronize`, a host source must stay as it is, and a
+  /// host target is not valid.
   void copy(void* target, const void* source, std::size_t bytes) const;
+
+  /// From the host to the card. The source may be reused at once.
+  void send(void* target, const void* source, std::size_t bytes) const;
 
   void fill(void* target, int byte, std::size_t bytes) const;
 
@@ -119,7 +144,7 @@ struct Context {
   template <class T>
   [[nodiscard]] Buffer<T> upload(std::span<const T> values) const {
     Buffer<T> buffer = memory.take<T>(values.size());
-    copy(buffer.data(), values.data(), values.size_bytes());
+    send(buffer.data(), values.data(), values.size_bytes());
     return buffer;
   }
 

@@ -22,8 +22,8 @@ bool is_dense(const AnyMatrix& matrix) {
 
 void upload_dense(const Context& context, const void* source, Buffer<std::byte>& copy) {
   for (std::size_t done = 0; done < copy.size(); done += part_bytes) {
-    if (done > 0) context.checkpoint();
-    context.copy(copy.data() + done, static_cast<const std::byte*>(source) + done,
+    context.monitor.poll();
+    context.send(copy.data() + done, static_cast<const std::byte*>(source) + done,
                  std::min(part_bytes, copy.size() - done));
   }
 }
@@ -41,7 +41,7 @@ void upload_strided(const Context& context, const AnyMatrix& matrix, std::byte* 
       for (int col = 0; col < matrix.cols; ++col)
         packed.push_back(values[col * matrix.strides.col]);
     }
-    context.copy(target + first * matrix.cols * sizeof(T), packed.data(),
+    context.send(target + first * matrix.cols * sizeof(T), packed.data(),
                  packed.size() * sizeof(T));
   }
 }

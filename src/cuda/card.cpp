@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cuda/context.hpp"
+#include "cuda/input.hpp"
 #include "warpmeans/error.hpp"
 
 namespace warpmeans {
@@ -22,8 +23,25 @@ std::string explain(cudaError_t error) {
     case cudaErrorNoDevice: return "the driver finds no GPU";
     case cudaErrorInitializationError:
       return "CUDA cannot start, as in a process that was forked after its parent used CUDA";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+      return "this build has no kernels for it; add its architecture to CMAKE_CUDA_ARCHITECTURES";
+    case cudaErrorUnsupportedPtxVersion:
+      return "this build has only PTX for it, which is too new for the driver; update the driver, "
+             "or add its architecture to CMAKE_CUDA_ARCHITECTURES";
     default: return cudaGetErrorString(error);
   }
+}
+
+/// Starts the card's context, so this also fails on a card that another process holds.
+cudaError_t try_kernels_on(int ordinal) {
+  const BesideCaptures beside_captures;
+  int callers = 0;
+  if (const cudaError_t error = cudaGetDevice(&callers)) return error;
+  cudaError_t error = cudaSetDevice(ordinal);
+  if (error == cudaSuccess) error = load_first_kernel();
+  if (callers != ordinal) cudaSetDevice(callers);
+  return error;
 }
 
 cudaPointerAttributes attributes_of(const char* name, const void* data) {
@@ -181,14 +199,16 @@ std::optional<std::string> why_no_gpu(int ordinal) {
     return "the GPUs are numbered from 0 to " + std::to_string(count - 1);
   }
   // The count may be remembered from before a fork; this question goes to the driver.
-  int major = 0;
+  int has_pools = 0;
   if (const cudaError_t error =
-          cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal)) {
+          cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, ordinal)) {
     return cuda::explain(error);
   }
   if (cuda::describe_card(ordinal).compute_capability < cuda::oldest_compute_capability) {
     return "its compute capability is below 7.5";
   }
+  if (has_pools == 0) return "its driver has no stream-ordered memory pools";
+  if (const cudaError_t error = cuda::try_kernels_on(ordinal)) return cuda::explain(error);
   return std::nullopt;
 }
 

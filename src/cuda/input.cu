@@ -26,6 +26,11 @@ core::Fault fault_at(const Context& context, const Rows& rows, Word index) {
 
 }  // namespace
 
+cudaError_t load_first_kernel() {
+  cudaFuncAttributes attributes{};
+  return cudaFuncGetAttributes(&attributes, survey_values);
+}
+
 PointSurvey survey_points(const Context& context) {
   const Rows& rows = context.rows;
   const Survey values = run_survey(
@@ -78,13 +83,19 @@ WeightedRows keep_weighted_rows(const Context& context, const Rows& weights,
   return kept;
 }
 
+void gather_rows_into(const Context& context, const Rows& rows, std::span<const std::int64_t> list,
+                      double* values) {
+  if (list.empty()) return;
+  const Buffer<std::int64_t> listed = context.upload(list);
+  launch(context, gather_rows, grid_for(context, std::ssize(list) * rows.cols, block_threads),
+         block_threads, 0, rows, listed.data(), std::ssize(list), values);
+}
+
 core::Centers read_rows(const Context& context, const Rows& rows,
                         std::span<const std::int64_t> list) {
   if (list.empty()) return {};
-  const Buffer<std::int64_t> listed = context.upload(list);
   Buffer<double> values = context.memory.take<double>(list.size() * rows.cols);
-  launch(context, gather_rows, grid_for(context, std::ssize(list) * rows.cols, block_threads),
-         block_threads, 0, rows, listed.data(), std::ssize(list), values.data());
+  gather_rows_into(context, rows, list, values.data());
   return context.download(values.data(), values.size());
 }
 

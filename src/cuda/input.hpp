@@ -1,4 +1,4 @@
-// Checks and reads the caller's matrices. Each function but `keep_weighted_rows` blocks.
+// Checks and reads the caller's matrices. Each function that returns values to the host blocks.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,10 @@
 #include "cuda/context.hpp"
 
 namespace warpmeans::cuda {
+
+/// Loads a kernel that every fit runs onto the current card. That fails if the library holds no
+/// code for the card, or only PTX that is too new for the driver.
+cudaError_t load_first_kernel();
 
 struct PointSurvey {
   core::Fault fault;
@@ -30,6 +34,10 @@ struct WeightedRows {
 
 WeightedRows keep_weighted_rows(const Context& context, const Rows& weights,
                                 const core::WeightPlan& plan);
+
+/// `read_rows` into the card's memory. Does not wait.
+void gather_rows_into(const Context& context, const Rows& rows, std::span<const std::int64_t> list,
+                      double* values);
 
 core::Centers read_rows(const Context& context, const Rows& rows,
                         std::span<const std::int64_t> list);

@@ -221,7 +221,8 @@ class Backend {
   virtual std::vector<std::vector<LabelCount>> count_clusters(
       std::span<const Labeling> labelings) = 0;
 
-  /// The labels of some rows, which are ascending. `values` are theirs, as from `read_rows`.
+  /// The labels of some rows, which are ascending. `values` are theirs, as from `read_rows`, or
+  /// null if no rank streams its rows.
   virtual std::vector<std::int32_t> label_queries(const Labeling& labeling,
                                                   std::span<const std::int64_t> rows,
                                                   const double* values) = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/silhouette_queries.hpp"
 #include "split/feed.hpp"
 
 namespace warpmeans::core {
@@ -55,6 +56,11 @@ std::vector<std::int32_t> PartBackend::label_queries(const Labeling& labeling,
                                                      std::span<const std::int64_t> rows,
                                                      const double* /*values*/) {
   return read_labels(labeling, rows);
+}
+
+std::unique_ptr<QueryStore> PartBackend::linked_queries(const split::Ranks& /*ranks*/,
+                                                        std::int64_t /*first_row*/) {
+  return nullptr;
 }
 
 void PartBackend::sum_distances(const DistanceJob& job, std::span<double> sums) {

@@ -19,6 +19,8 @@ class Ranks;
 
 namespace warpmeans::core {
 
+class QueryStore;
+
 class PartBatch : public Batch {
  public:
   /// Adds a model's sums to its k slabs, which are in the backend's memory. Does not wait.
@@ -77,6 +79,11 @@ class PartBackend : public Backend {
 
   /// Queues an all-reduce of some of the card's memory. All ranks are known to do the same.
   virtual void sum_over_cards(const split::Ranks& /*ranks*/, std::span<std::int64_t> /*words*/) {}
+
+  /// For ranks whose cards are linked and hold all their rows: passes queries from card to card.
+  /// This backend's rows start at `first_row` of those of all ranks.
+  virtual std::unique_ptr<QueryStore> linked_queries(const split::Ranks& ranks,
+                                                     std::int64_t first_row);
 
   std::unique_ptr<Batch> start(std::vector<Centers> models) final;
   std::vector<Centers> means(std::span<const Labeling> labelings,

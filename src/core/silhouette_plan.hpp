@@ -18,8 +18,10 @@ namespace warpmeans::core {
 /// Distances from some queries to a backend's rows, to be summed by cluster into slots. They are
 /// measured in `frame`, and cosine distances are not halved.
 struct DistanceJob {
-  /// Row-major float64 on the host, as from `read_rows`. They need not be among the backend's rows.
+  /// Row-major float64, as from `read_rows`. They need not be among the backend's rows.
   Rows queries;
+  /// The host, unless they come from the backend's own `QueryStore`.
+  MemorySpace query_space;
   Frame frame;
   bool in_float64;
   std::span<const Labeling> labelings;

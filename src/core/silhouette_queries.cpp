@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/labels.hpp"
-#include "core/silhouette_plan.hpp"
 #include "kernels/common/silhouette_score.hpp"
 
 namespace warpmeans::core {
@@ -27,6 +27,53 @@ struct Standing {
 
 LabelRange range_of(std::span<const LabelCount> counts) {
   return {counts.front().label, counts.back().label};
+}
+
+class HostQueries final : public QueryStore {
+ public:
+  HostQueries(Backend& backend, const QueryTask& task, Memory& memory, std::int64_t capacity)
+      : backend_(backend), task_(task), values_(memory.take<double>(capacity * task.cols)) {}
+
+  [[nodiscard]] MemorySpace space() const override { return MemorySpace::host; }
+
+  Rows load(std::span<const std::int64_t> rows) override {
+    // `read_rows` returns a copy that the memory limit does not see, so keep it small.
+    const std::size_t piece = std::max<std::size_t>((1 << 16) / task_.cols, 1);
+    for (std::size_t first = 0; first < rows.size(); first += piece) {
+      const auto some = rows.subspan(first, std::min(piece, rows.size() - first));
+      std::ranges::copy(backend_.read_rows(some), &values_[first * task_.cols]);
+    }
+    return queries_ = rows_of(MatrixView<double>(values_.data(), std::ssize(rows), task_.cols));
+  }
+
+  std::vector<double> reaches(Frame frame) override {
+    std::vector<double> reaches(queries_.count);
+    for (std::int64_t query = 0; query < queries_.count; ++query) {
+      reaches[query] = frame.reach(queries_, query, task_.metric);
+    }
+    return reaches;
+  }
+
+ private:
+  Backend& backend_;
+  const QueryTask& task_;
+  Buffer<double> values_;
+  Rows queries_{};
+};
+
+/// One frame serves all blocks, so that few rows are read to the host however small the blocks are.
+FramePlan plan_frame(Backend& backend, const QueryTask& task,
+                     std::span<const std::int64_t> sample) {
+  const std::int64_t scored = sample.empty() ? task.rows : std::ssize(sample);
+  const auto probes = static_cast<int>(std::min<std::int64_t>(frame_probes, scored));
+  RowList rows(probes);
+  for (int probe = 0; probe < probes; ++probe) {
+    const std::int64_t place = probed_row(probe, probes, scored);
+    rows[probe] = sample.empty() ? place : sample[place];
+  }
+  const Centers values = backend.read_rows(rows);
+  return {task.cols, exact_in_float32(task.type, task.metric), probes,
+          [&](std::size_t probe, int col) { return values[probe * task.cols + col]; }};
 }
 
 /// Scores the labelings of one pass.
@@ -52,7 +99,7 @@ class QueryScorer {
     block_ = divide_up(scored, divide_up(scored, most));
 
     Memory& memory = backend.memory().space() == MemorySpace::host ? backend.memory() : off_card_;
-    values_ = memory.take<double>(block_ * task.cols);
+    store_ = task.store != nullptr ? task.store : &on_host_.emplace(backend, task, memory, block_);
     sums_ = memory.take<double>(block_ * slots);
     standings_ = memory.take<Standing>(block_ * pass_.size());
     scores_ = memory.take<double>(block_ * pass_.size());
@@ -61,16 +108,16 @@ class QueryScorer {
   [[nodiscard]] std::int64_t block() const { return block_; }
 
   /// Scores a block of ascending rows.
-  void score(std::span<const std::int64_t> rows) {
+  void score(std::span<const std::int64_t> rows, Frame frame) {
     read(rows);
-    const auto probes = static_cast<int>(std::min<std::int64_t>(frame_probes, std::ssize(rows)));
-    const FramePlan plan(task_.cols, exact_in_float32(task_.type, task_.metric), probes,
-                         [&](int probe, int col) {
-                           return queries().value(probed_row(probe, probes, std::ssize(rows)), col);
-                         });
-    measure(plan.frame(), false);
-    keep_untrusted(plan.frame());
-    if (!members_.empty()) measure({}, true);
+    measure(frame, false);
+    keep_untrusted(frame);
+    if (!members_.empty()) {
+      RowList untrusted;
+      for (const std::int32_t member : members_) untrusted.push_back(rows[member]);
+      queries_ = store_->load(untrusted);
+      measure({}, true);
+    }
     for (std::int64_t query = 0; query < std::ssize(members_); ++query) record(query);
 
     const auto first = std::ranges::lower_bound(rows, task_.first_kept) - rows.begin();
@@ -85,10 +132,6 @@ class QueryScorer {
   }
 
  private:
-  [[nodiscard]] Rows queries() const {
-    return rows_of(MatrixView<double>(values_.data(), std::ssize(members_), task_.cols));
-  }
-
   Standing& standing(std::size_t index, std::int64_t query) {
     return standings_[index * block_ + query];
   }
@@ -96,14 +139,10 @@ class QueryScorer {
   void read(std::span<const std::int64_t> rows) {
     members_.resize(rows.size());
     std::iota(members_.begin(), members_.end(), 0);
-    // `read_rows` returns a copy that the memory limit does not see, so keep it small.
-    const std::size_t piece = std::max<std::size_t>((1 << 16) / task_.cols, 1);
-    for (std::size_t first = 0; first < rows.size(); first += piece) {
-      const auto some = rows.subspan(first, std::min(piece, rows.size() - first));
-      std::ranges::copy(backend_.read_rows(some), &values_[first * task_.cols]);
-    }
+    queries_ = store_->load(rows);
+    const auto* values = on_host_ ? static_cast<const double*>(queries_.data) : nullptr;
     for (std::size_t index = 0; index < pass_.size(); ++index) {
-      const auto labels = backend_.label_queries(labelings_[index], rows, values_.data());
+      const auto labels = backend_.label_queries(labelings_[index], rows, values);
       for (std::int64_t query = 0; query < std::ssize(rows); ++query) {
         standing(index, query).cluster = number_of(pass_[index].counts, labels[query]);
       }
@@ -117,7 +156,7 @@ class QueryScorer {
         standing(index, query).nearest_mean = std::numeric_limits<double>::infinity();
       }
     }
-    const DistanceJob job{queries(), frame, in_float64, labelings_, ranges_, {}};
+    const DistanceJob job{queries_, store_->space(), frame, in_float64, labelings_, ranges_, {}};
     if (window_ > 0) {
       measure_in_windows(job);
     } else {
@@ -176,10 +215,12 @@ class QueryScorer {
 
   /// Records the queries whose float32 sums stand, and moves the others to the front.
   void keep_untrusted(Frame frame) {
-    const Rows all = queries();
+    // Only a frame with an origin rounds the queries.
+    const std::vector<double> reaches =
+        frame.origin != nullptr ? store_->reaches(frame) : std::vector<double>(queries_.count);
     std::int64_t kept = 0;
-    for (std::int64_t query = 0; query < all.count; ++query) {
-      const double reach = frame.reach(all, query, task_.metric);
+    for (std::int64_t query = 0; query < queries_.count; ++query) {
+      const double reach = reaches[query];
       bool stands = true;
       for (std::size_t index = 0; index < pass_.size(); ++index) {
         const Standing& last = standing(index, query);
@@ -189,7 +230,6 @@ class QueryScorer {
         record(query);
         continue;
       }
-      for (int col = 0; col < all.cols; ++col) values_[kept * all.cols + col] = all[query][col];
       for (std::size_t index = 0; index < pass_.size(); ++index) {
         standing(index, kept) = standing(index, query);
       }
@@ -221,7 +261,9 @@ class QueryScorer {
   std::int64_t block_ = 0;
   /// By query: its place in the block.
   std::vector<std::int32_t> members_;
-  Buffer<double> values_;
+  std::optional<HostQueries> on_host_;
+  QueryStore* store_;
+  Rows queries_{};
   Buffer<double> sums_;
   Buffer<Standing> standings_;
   Buffer<double> scores_;
@@ -246,6 +288,7 @@ std::vector<SilhouetteSums> score_queries(Backend& backend, const QueryTask& tas
   // The backend's tiles and lists need more than the queries do.
   const std::size_t budget = std::min(scratch / 2, task.available / 3);
   const std::int64_t scored = sample.empty() ? task.rows : std::ssize(sample);
+  const FramePlan frame = plan_frame(backend, task, sample);
 
   for (const PassPlan& plan : plan_passes(ranges, max_slots, false)) {
     std::vector<Clusters> pass;
@@ -260,7 +303,7 @@ std::vector<SilhouetteSums> score_queries(Backend& backend, const QueryTask& tas
       for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
         rows[i] = sample.empty() ? first + i : sample[first + i];
       }
-      scorer.score(rows);
+      scorer.score(rows, frame.frame());
     }
   }
   return results;

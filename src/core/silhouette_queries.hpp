@@ -9,8 +9,23 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/silhouette_plan.hpp"
 
 namespace warpmeans::core {
+
+/// Holds a block of queries.
+class QueryStore {
+ public:
+  virtual ~QueryStore() = default;
+
+  [[nodiscard]] virtual MemorySpace space() const = 0;
+
+  /// Replaces the queries by some ascending rows. The result is as `DistanceJob::queries`.
+  virtual Rows load(std::span<const std::int64_t> rows) = 0;
+
+  /// `Frame::reach` of each query.
+  virtual std::vector<double> reaches(Frame frame) = 0;
+};
 
 struct QueryTask {
   std::int64_t rows;
@@ -22,6 +37,8 @@ struct QueryTask {
   /// Only the scores of rows `first_kept` to `end_kept` - 1 are written.
   std::int64_t first_kept = 0;
   std::int64_t end_kept = std::numeric_limits<std::int64_t>::max();
+  /// Keeps the queries on a card. Without it they are read to the host.
+  QueryStore* store = nullptr;
 };
 
 /// `Backend::silhouette` in terms of `count_clusters`, `read_rows`, `label_queries` and

@@ -10,6 +10,7 @@
 #include "cuda/batch.hpp"
 #include "cuda/card.hpp"
 #include "cuda/card_links.hpp"
+#include "cuda/card_queries.hpp"
 #include "cuda/clusters.hpp"
 #include "cuda/context.hpp"
 #include "cuda/feed.hpp"
@@ -160,9 +161,15 @@ class Backend final : public core::PartBackend {
     copies_.drop_half_rows();  // a batch that has its labels screens no more
     if (silhouette_fits(context_, labelings)) return cuda::silhouette(context_, labelings, sample);
     const Rows& rows = context_.rows;
-    return core::score_queries(
-        *this, {rows.count, rows.cols, rows.type, task_.metric, memory_.available()}, labelings,
-        sample);
+    CardQueries store(context_, nullptr, 0);
+    core::QueryTask task{rows.count, rows.cols, rows.type, task_.metric, memory_.available()};
+    task.store = &store;
+    return core::score_queries(*this, task, labelings, sample);
+  }
+
+  std::unique_ptr<core::QueryStore> linked_queries(const split::Ranks& ranks,
+                                                   std::int64_t first_row) override {
+    return std::make_unique<CardQueries>(context_, &ranks, first_row);
   }
 
   std::vector<core::LabelCount> count_labels(const core::Labeling& labeling) override {

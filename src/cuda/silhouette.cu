@@ -117,9 +117,13 @@ bool silhouette_fits(const Context& context, std::span<const core::Labeling> lab
 void add_distances(const Context& context, const core::DistanceJob& job, std::span<double> sums) {
   using namespace scoring;
   const Rows& rows = context.rows;
-  const auto values = context.upload(
-      std::span(static_cast<const double*>(job.queries.data), job.queries.count * rows.cols));
-  const Rows queries = rows_of(MatrixView<double>(values.data(), job.queries.count, rows.cols));
+  Rows queries = job.queries;
+  Buffer<double> uploaded;
+  if (job.query_space == MemorySpace::host) {
+    uploaded = context.upload(
+        std::span(static_cast<const double*>(queries.data), queries.count * rows.cols));
+    queries.data = uploaded.data();
+  }
   const auto origin =
       context.upload(std::span(job.frame.origin, job.frame.origin != nullptr ? rows.cols : 0));
   const Frame frame{origin.data(), job.frame.scale};

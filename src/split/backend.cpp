@@ -71,8 +71,7 @@ class Backend final : public core::Backend {
   }
 
   std::unique_ptr<core::Batch> start(std::vector<core::Centers> models) override {
-    if (!links_) links_ = link();
-    return make_batch(parts_, *links_, std::move(models));
+    return make_batch(parts_, links(), std::move(models));
   }
 
   void write_labels(const core::Labeling& labeling, std::int32_t* labels) override {
@@ -129,7 +128,10 @@ class Backend final : public core::Backend {
 
   std::vector<core::SilhouetteSums> silhouette(std::span<const core::Labeling> labelings,
                                                std::span<const std::int64_t> sample) override {
-    return split::silhouette(*this, parts_, labelings, sample);
+    const auto store = links().lagging
+                           ? parts_.local().linked_queries(parts_.ranks(), parts_.first_row())
+                           : nullptr;
+    return split::silhouette(*this, parts_, labelings, sample, store.get());
   }
 
   std::vector<std::vector<core::LabelCount>> count_clusters(
@@ -163,12 +165,13 @@ class Backend final : public core::Backend {
   }
 
  private:
-  Links link() {
+  Links links() {
+    if (links_) return *links_;
     const Ranks& ranks = parts_.ranks();
     const bool cards = ranks.communicator() != nullptr &&
                        ranks.all(memory().space() == MemorySpace::device) &&
                        parts_.local().link_cards(ranks);
-    return {cards, cards && ranks.all(parts_.resident())};
+    return *(links_ = {cards, cards && ranks.all(parts_.resident())});
   }
 
   Parts parts_;

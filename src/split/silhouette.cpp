@@ -5,7 +5,6 @@
 #include "core/checks.hpp"
 #include "core/labels.hpp"
 #include "core/silhouette_plan.hpp"
-#include "core/silhouette_queries.hpp"
 #include "kernels/common/distance.hpp"
 
 namespace warpmeans::split {
@@ -101,7 +100,8 @@ void sum_distances(Parts& parts, const core::DistanceJob& job, std::span<double>
 
 std::vector<core::SilhouetteSums> silhouette(core::Backend& whole, Parts& parts,
                                              std::span<const core::Labeling> labelings,
-                                             std::span<const std::int64_t> sample) {
+                                             std::span<const std::int64_t> sample,
+                                             core::QueryStore* store) {
   const Ranks& ranks = parts.ranks();
   // A streamed part and its labels take their share later.
   std::size_t available =
@@ -117,7 +117,8 @@ std::vector<core::SilhouetteSums> silhouette(core::Backend& whole, Parts& parts,
       .metric = parts.task().metric,
       .available = static_cast<std::size_t>(ranks.least(static_cast<std::int64_t>(available))),
       .first_kept = parts.first_row(),
-      .end_kept = parts.first_row() + parts.own_rows()};
+      .end_kept = parts.first_row() + parts.own_rows(),
+      .store = store};
   return core::score_queries(whole, task, labelings, sample);
 }
 

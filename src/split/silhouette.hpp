@@ -2,6 +2,7 @@
 // bits.
 #pragma once
 
+#include "core/silhouette_queries.hpp"
 #include "split/parts.hpp"
 
 namespace warpmeans::split {
@@ -14,9 +15,10 @@ std::vector<std::int32_t> label_queries(Parts& parts, const core::Labeling& labe
 
 void sum_distances(Parts& parts, const core::DistanceJob& job, std::span<double> sums);
 
-/// `whole` is the backend over `parts`.
+/// `whole` is the backend over `parts`, and `store` is as in `QueryTask`.
 std::vector<core::SilhouetteSums> silhouette(core::Backend& whole, Parts& parts,
                                              std::span<const core::Labeling> labelings,
-                                             std::span<const std::int64_t> sample);
+                                             std::span<const std::int64_t> sample,
+                                             core::QueryStore* store);
 
 }  // namespace warpmeans::split

@@ -7,6 +7,8 @@ option(WARPMEANS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WARPMEANS_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WARPMEANS_BENCHMARKS "Build the benchmarks" OFF)
 option(WARPMEANS_PYTHON "Build the Python extension" OFF)
+option(WARPMEANS_EMULATOR "Embed PTX that the tests can interpret, and build those tests" OFF)
+option(WARPMEANS_STRICT "Make register spills and other warnings about the kernels errors" OFF)
 set(WARPMEANS_SANITIZE "" CACHE STRING "Sanitizer: address (with undefined) or thread")
 set(WARPMEANS_DATA_DIR ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "Optional data for tests")
 
@@ -26,7 +28,7 @@ target_include_directories(warpmeans_internal INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_compile_features(warpmeans_internal INTERFACE cxx_std_20)
 
-# Everything but the CUDA backend, so that tests can pair it with the emulated one.
+# Everything but the CUDA backend, whose objects are in src/cuda.
 add_library(warpmeans_host OBJECT
   src/core/checks.cpp
   src/core/dataset.cpp

@@ -8,14 +8,12 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 if(WARPMEANS_SANITIZE)
   set(sanitize -fsanitize=${WARPMEANS_SANITIZE})
   if(WARPMEANS_SANITIZE STREQUAL "address")
-    set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
+    list(APPEND sanitize -fsanitize=undefined -fno-sanitize-recover=all)
   endif()
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitize}>")
+  list(TRANSFORM sanitize PREPEND -Xcompiler= OUTPUT_VARIABLE sanitize_host_code)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitize}>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:${sanitize_host_code}>")
   add_link_options(${sanitize})
-  if(WARPMEANS_SANITIZE STREQUAL "thread")
-    # This build is for the emulated kernels, so one CPU instruction set is enough.
-    add_compile_definitions(HWY_COMPILE_ONLY_STATIC)
-  endif()
 endif()
 
 set(WARPMEANS_OLDEST_CUDA 12.8)
@@ -37,6 +35,11 @@ if(WARPMEANS_CUDA)
       "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--fmad=false;-Xcompiler=-ffp-contract=off>")
     # These are nvcc's defaults, unless the program's own flags have --use_fast_math.
     add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--ftz=false;--prec-div=true;--prec-sqrt=true>")
+    if(WARPMEANS_EMULATOR)
+      set(readable_ptx -gencode=arch=compute_75,code=compute_75
+        -gencode=arch=compute_90,code=compute_90 --no-compress -lineinfo)
+      add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:${readable_ptx}>")
+    endif()
   else()
     message(STATUS
       "warpmeans: found no nvcc ${WARPMEANS_OLDEST_CUDA} or later; building for the CPU only")

@@ -50,7 +50,7 @@ if(NOT WARPMEANS_SANITIZE)
   set_tests_properties(large PROPERTIES LABELS slow)
 endif()
 
-# One suite, compiled once, for the real library and for the emulated one.
+# One suite, compiled once, for the real runtime and for the emulator.
 add_library(contract_suite OBJECT)
 warpmeans_test_sources(contract_suite
   contract/cases.cpp
@@ -104,16 +104,31 @@ if(WARPMEANS_EXAMPLES)
   endif()
 endif()
 
-# The emulator needs CUDA's headers but not its compiler, so it also works with WARPMEANS_CUDA=OFF.
-find_package(CUDAToolkit ${WARPMEANS_OLDEST_CUDA} QUIET)
-find_package(Boost CONFIG QUIET COMPONENTS context)
-if(NOT CUDAToolkit_FOUND OR NOT TARGET Boost::context)
-  message(STATUS
-    "warpmeans: leaving out the CUDA kernels' tests, which need the CUDA toolkit and Boost.Context")
+if(NOT WARPMEANS_HAS_CUDA)
   return()
 endif()
-add_subdirectory(emulator)
+# Each test names the runtime that it runs on.
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+
+# The audit of which kernels ran comes after the tests that write this log.
+set(kernel_log ${CMAKE_CURRENT_BINARY_DIR}/executed-kernels.txt)
+function(add_emulated_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    LABELS emulated FIXTURES_REQUIRED empty_kernel_log FIXTURES_SETUP full_kernel_log
+    ENVIRONMENT_MODIFICATION WARPMEANS_KERNEL_LOG=set:${kernel_log})
+endfunction()
+
+if(WARPMEANS_EMULATOR)
+  add_subdirectory(emulator)
+endif()
 add_subdirectory(cuda)
+if(NOT WARPMEANS_EMULATOR)
+  return()
+endif()
+
+add_test(NAME emulator.empty_log COMMAND ${CMAKE_COMMAND} -E rm -f ${kernel_log})
+set_tests_properties(emulator.empty_log PROPERTIES LABELS emulated FIXTURES_SETUP empty_kernel_log)
 
 add_executable(contract_emulated_test)
 warpmeans_test_sources(contract_emulated_test
@@ -122,25 +137,32 @@ warpmeans_test_sources(contract_emulated_test
 target_link_libraries(contract_emulated_test
   PRIVATE contract_suite warpmeans_emulated ${counted_heap})
 # The emulator uses one core, so the suite runs in two shards.
-set(filter "*")
-if(WARPMEANS_SANITIZE STREQUAL "thread")
-  # These repeat the kernels of the other tests many times over.
-  set(filter "-Interruption*:CardFailure*")
-endif()
 foreach(shard 0 1)
-  add_test(NAME contract.emulated.${shard} COMMAND contract_emulated_test --gtest_filter=${filter})
+  add_emulated_test(contract.emulated.${shard} contract_emulated_test)
   set_tests_properties(contract.emulated.${shard} PROPERTIES
-    LABELS emulated ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard}")
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard}")
 endforeach()
 
-if(NOT WARPMEANS_SANITIZE)
-  add_executable(emulated_pipeline)
-  warpmeans_emulate(emulated_pipeline examples/emulated_pipeline.cu)
+if(WARPMEANS_EXAMPLES)
+  add_executable(emulated_pipeline $<TARGET_OBJECTS:cuda_pipeline>)
   target_link_libraries(emulated_pipeline PRIVATE warpmeans_emulated)
-  add_test(NAME example.emulated_pipeline COMMAND emulated_pipeline)
+  add_emulated_test(example.emulated_pipeline emulated_pipeline)
   set_tests_properties(example.emulated_pipeline PROPERTIES
     PASS_REGULAR_EXPRESSION ${pipeline_success})
 endif()
 
-# All that the tests labeled "emulated" need.
-add_custom_target(emulated_tests DEPENDS contract_emulated_test cuda_emulated_test emulator_test)
+# The Python package again: the same objects, linked to the emulator.
+if(WARPMEANS_PYTHON)
+  set(package ${PROJECT_BINARY_DIR}/python-emulated/warpmeans)
+  add_library(python_emulated MODULE $<TARGET_OBJECTS:warpmeans_python>)
+  get_target_property(libraries warpmeans_python LINK_LIBRARIES)
+  list(TRANSFORM libraries REPLACE ^warpmeans$ warpmeans_emulated)
+  target_link_libraries(python_emulated PRIVATE ${libraries})
+  set_target_properties(python_emulated PROPERTIES
+    PREFIX "" OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+  warpmeans_link_python_sources(${package})
+  add_emulated_test(python.emulated ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/python/test_cuda.py)
+  set_tests_properties(python.emulated PROPERTIES ENVIRONMENT
+    "PYTHONPATH=${package}/..;WARPMEANS_REQUIRE_GPU=1;WARPMEANS_DATA_DIR=${WARPMEANS_DATA_DIR}")
+endif()

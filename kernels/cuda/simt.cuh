@@ -1,5 +1,4 @@
-// Kernel launch, dynamic shared memory and inline PTX: all that a host compiler cannot read.
-// The tests run the kernels on a CPU emulator, and only this header knows of it.
+// Kernel launch, dynamic shared memory and inline PTX.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -9,37 +8,9 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/cuda/instruction_errors.hpp"
+
 namespace warpmeans::cuda {
-
-// One mma_m16n8k16 returns c + sum(a_i * b_i) to within
-//
-//   kMmaRelativeError * (|c| + sum(|a_i| * |b_i|)),
-//
-// where a subnormal a_i or b_i counts as 2^-14, the exponent by which it may be aligned.
-//
-// PTX leaves the rounding unspecified; Khattak and Mikaitis measured it ("Accurate Models of NVIDIA
-// Tensor Cores", arXiv:2512.07004). Products are exact. A group of them and the accumulator are
-// aligned to the largest exponent, truncated and added, and the sum is truncated to float. Ampere
-// and Ada take two groups of 8 and keep 24 fraction bits, so each group loses under 9 * 2^-24 in
-// alignment and 2^-23 in the sum: 22 * 2^-24 in all. Hopper and Blackwell take one group of 16 and
-// keep 25 bits, which loses less. The allowance rounds that up to 32 * 2^-24.
-inline constexpr float kMmaRelativeError = 0x1p-19f;
-
-// sqrt_approx(x) is within kSqrtRelativeError * sqrt(x) of sqrt(x): twice what PTX promises.
-// A subnormal x counts as 0, which makes the root one instruction.
-inline constexpr float kSqrtRelativeError = 0x1p-22f;
-
-#ifdef WARPMEANS_EMULATED
-
-using emulator::cp_async_16;
-using emulator::cp_async_commit;
-using emulator::cp_async_wait;
-using emulator::dynamic_shared;
-using emulator::ldmatrix_x4;
-using emulator::mma_m16n8k16;
-using emulator::sqrt_approx;
-
-#else
 
 // sm_75 must compile every kernel, but the host never launches these instructions there.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -105,6 +76,16 @@ __device__ __forceinline__ void mma_m16n8k16(float (&c)[4], const std::uint32_t 
       "r"(b1));
 }
 
+// Reads a value in global memory that other blocks may be changing with atomics.
+__device__ __forceinline__ std::int32_t load_relaxed(const std::int32_t* global) {
+  std::int32_t value;
+  asm volatile("ld.relaxed.gpu.global.s32 %0, [%1];"
+               : "=r"(value)
+               : "l"(__cvta_generic_to_global(global))
+               : "memory");
+  return value;
+}
+
 __device__ __forceinline__ float sqrt_approx(float x) {
   float root;
   asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
@@ -112,8 +93,6 @@ __device__ __forceinline__ float sqrt_approx(float x) {
 }
 
 #undef WARPMEANS_SM80_ASM
-
-#endif
 
 // Lets `kernel` use `shared_bytes` of dynamic shared memory on the current device. launch() does
 // this itself; an occupancy query needs it first. The limit goes to the device's maximum, so that
@@ -144,11 +123,7 @@ template <class... Params, class... Args>
                                  std::size_t shared_bytes, cudaStream_t stream, Args... args) {
   if (const cudaError_t error = allow_dynamic_shared(kernel, shared_bytes)) return error;
   const cudaLaunchConfig_t config{grid, block, shared_bytes, stream, nullptr, 0};
-#ifdef WARPMEANS_EMULATED
-  return emulator::launch(config, kernel, args...);
-#else
   return cudaLaunchKernelEx(&config, kernel, args...);
-#endif
 }
 
 // The same launch as a node of `graph` that follows the `count` nodes at `after`.
@@ -162,11 +137,7 @@ template <class... Params>
   void* addresses[] = {&params...};
   const cudaKernelNodeParams shape{reinterpret_cast<void*>(kernel),     grid,      block,
                                    static_cast<unsigned>(shared_bytes), addresses, nullptr};
-#ifdef WARPMEANS_EMULATED
-  return emulator::add_kernel_node<Params...>(node, graph, after, count, &shape);
-#else
   return cudaGraphAddKernelNode(node, graph, after, count, &shape);
-#endif
 }
 
 }  // namespace warpmeans::cuda

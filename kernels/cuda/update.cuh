@@ -106,7 +106,7 @@ __device__ __forceinline__ void test_gaps(const Update& update, const StopRule& 
     const double shift = update.shifts[shape.first + label];
     for (int start = 0; shift != 0 && start < shape.k; start += team.per_block()) {
       const std::int64_t other = start + team.in_block();
-      bool found = thread_rank() == 0 && __ldcg(unsettled) != 0;
+      bool found = thread_rank() == 0 && load_relaxed(unsettled) != 0;
       if (other < shape.k && other != label) {
         const double gap = team.distance(centers + label * cols, centers + other * cols);
         found = found || !rule.settled(shift, gap, shape.k);

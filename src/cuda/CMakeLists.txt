@@ -1,11 +1,18 @@
-# The tests also compile these for the emulator, so none of them may include CUB or Thrust.
-set(sources
+if(NOT WARPMEANS_HAS_CUDA)
+  target_sources(warpmeans PRIVATE absent.cpp)
+  return()
+endif()
+
+# The library links these objects to CUDA's runtime, and the tests also link them to the emulator.
+add_library(warpmeans_cuda OBJECT
   backend.cpp
   band_state.cu
   batch.cu
+  blas.cpp
   card.cpp
   card_links.cpp
   card_list.cpp
+  card_queries.cu
   center_order.cpp
   cluster_sums.cu
   clusters.cu
@@ -19,6 +26,7 @@ set(sources
   model_set.cpp
   packed_screen.cu
   plan.cpp
+  primitives.cu
   replay.cpp
   row_copies.cu
   seeding.cu
@@ -28,28 +36,29 @@ set(sources
   steps.cu
   upload.cpp
 )
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-set(WARPMEANS_CUDA_SOURCES ${sources} PARENT_SCOPE)
-
-if(NOT WARPMEANS_HAS_CUDA)
-  target_sources(warpmeans PRIVATE absent.cpp)
-  return()
-endif()
-
-target_sources(warpmeans PRIVATE ${sources} blas.cpp primitives.cu)
+target_link_libraries(warpmeans_cuda PRIVATE warpmeans_internal hwy::hwy TBB::tbb)
+target_include_directories(warpmeans_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_sources(warpmeans PRIVATE $<TARGET_OBJECTS:warpmeans_cuda>)
 target_link_libraries(warpmeans PRIVATE CUDA::cudart_static)
+
 # Only NCCL's header is needed here. The library is loaded on first use.
 if(WARPMEANS_NCCL)
   find_path(WARPMEANS_NCCL_INCLUDE_DIR nccl.h
     HINTS ${CUDAToolkit_INCLUDE_DIRS} $ENV{NCCL_HOME}/include)
 endif()
 if(WARPMEANS_NCCL AND WARPMEANS_NCCL_INCLUDE_DIR)
-  target_sources(warpmeans PRIVATE nccl.cpp)
-  target_include_directories(warpmeans SYSTEM PRIVATE ${WARPMEANS_NCCL_INCLUDE_DIR})
+  target_sources(warpmeans_cuda PRIVATE nccl.cpp)
+  target_include_directories(warpmeans_cuda SYSTEM PRIVATE ${WARPMEANS_NCCL_INCLUDE_DIR})
 else()
   message(STATUS "warpmeans: building without NCCL; ranks with cards add their sums on the host")
-  target_sources(warpmeans PRIVATE nccl_absent.cpp)
+  target_sources(warpmeans_cuda PRIVATE nccl_absent.cpp)
 endif()
-# A spill in our own kernels is an error.
-set_property(SOURCE ${sources} TARGET_DIRECTORY warpmeans APPEND PROPERTY COMPILE_OPTIONS
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warning-as-error>")
+
+# Each release of nvcc allocates registers in its own way, so a spill must not stop a user's build.
+if(WARPMEANS_STRICT)
+  get_target_property(own_kernels warpmeans_cuda SOURCES)
+  list(FILTER own_kernels INCLUDE REGEX "\\.cu$")
+  list(REMOVE_ITEM own_kernels primitives.cu)
+  set_source_files_properties(${own_kernels} PROPERTIES
+    COMPILE_OPTIONS "--Werror=all-warnings;-Xptxas=--warn-on-spills,--warning-as-error")
+endif()

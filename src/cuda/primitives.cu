@@ -1,4 +1,4 @@
-// The only file that includes CUB, which is slow to compile and which the emulator cannot run.
+// The only file that includes CUB, which is slow to compile.
 #include <algorithm>
 #include <cstddef>
 #include <cub/device/device_radix_sort.cuh>

@@ -185,8 +185,12 @@ class Scorer {
            view_.metric == Metric::manhattan ? add_tile<true, Real> : add_tile<false, Real>,
            dim3(wave.group_count, tiles), tile_threads, sizeof(TileMemory<Real>), view_, wave,
            stretch_);
-    if (mirrors_ && end > wave.end)
-      launch(context_, inherit<Real>, tiles, tile_rows, 0, view_, wave, stretch_);
+    // Only the float32 pass mirrors.
+    if constexpr (std::is_same_v<Real, float>) {
+      if (mirrors_ && end > wave.end) {
+        launch(context_, inherit, tiles, tile_rows, 0, view_, wave, stretch_);
+      }
+    }
     if (labels_.by_cluster()) close(wave, cluster_at(first), cluster_at(end));
     return end;
   }

@@ -12,15 +12,19 @@ target_link_libraries(warpmeans_python PRIVATE warpmeans)
 # Keeps the static CUDA runtime apart from the one that PyTorch or CuPy loads.
 target_link_options(warpmeans_python PRIVATE LINKER:--exclude-libs,ALL)
 
-if(NOT SKBUILD)
-  # Links to the sources make the build tree importable, and edits take effect at once.
-  set(sources ${CMAKE_CURRENT_SOURCE_DIR}/warpmeans)
-  file(GLOB_RECURSE modules RELATIVE ${sources} CONFIGURE_DEPENDS warpmeans/*.py warpmeans/*.css)
+# Links to the sources make a folder of the build tree importable, and edits take effect at once.
+function(warpmeans_link_python_sources package)
+  set(sources ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/warpmeans)
+  file(GLOB_RECURSE modules RELATIVE ${sources} CONFIGURE_DEPENDS ${sources}/*.py ${sources}/*.css)
   foreach(module IN LISTS modules)
     cmake_path(GET module PARENT_PATH folder)
     file(MAKE_DIRECTORY ${package}/${folder})
     file(CREATE_LINK ${sources}/${module} ${package}/${module} SYMBOLIC)
   endforeach()
+endfunction()
+
+if(NOT SKBUILD)
+  warpmeans_link_python_sources(${package})
   return()
 endif()
 

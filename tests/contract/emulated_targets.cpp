@@ -19,15 +19,16 @@ Target emulated(const char* name, const emulator::Settings& settings, Upload upl
 }  // namespace
 
 const std::vector<Family>& families() {
-  static const std::vector<Family> all{
-      {"emulated",
-       effort,
-       std::nullopt,
-       {emulated("sm_90, device input", {}, upload_to_card),
-        emulated(
-            "sm_75, host input",
-            {.order = emulator::Order::kReverse, .compute_capability = 75, .multiprocessors = 2},
-            nullptr)}}};
+  static const std::vector<Family> all{{"emulated",
+                                        effort,
+                                        std::nullopt,
+                                        {emulated("sm_90, device input", {}, upload_to_card),
+                                         emulated("sm_75, host input",
+                                                  {.order = emulator::Order::kReverse,
+                                                   .leading_lanes = 0xaaaa5555,
+                                                   .compute_capability = 75,
+                                                   .multiprocessors = 2},
+                                                  nullptr)}}};
   return all;
 }
 

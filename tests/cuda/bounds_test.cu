@@ -308,9 +308,8 @@ TEST_F(HalfBoundTest, IsNearlyReachedWhenEveryValueRoundsTheSameWay) {
 TEST_F(HalfBoundTest, CoversTheAccumulatorOverLongRows) {
   const double share = half_share(filled(1, 4096, 0.125), filled(1, 4096, -8));
   EXPECT_LE(share, 1);
-#ifdef WARPMEANS_EMULATED
+  if (!test::is_emulated()) return;
   EXPECT_GT(share, 0.5);
-#endif
 }
 
 }  // namespace

@@ -16,6 +16,12 @@ inline void require_success(cudaError_t error) {
   if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorName(error));
 }
 
+inline bool is_emulated() {
+  cudaDeviceProp properties{};
+  require_success(cudaGetDeviceProperties(&properties, 0));
+  return std::string_view(properties.name).starts_with("Emulated");
+}
+
 // Skips without a card, unless WARPMEANS_REQUIRE_GPU=1 makes that a failure.
 class DeviceTest : public ::testing::Test {
  protected:

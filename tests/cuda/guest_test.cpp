@@ -1,182 +1,67 @@
-// The backend is a good guest on a card, as the emulator's counters see it.
+// The backend is a good guest on a card: it respects the caller's stream, graphs and allocator.
+#include "tests/cuda/guest.hpp"
+
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <memory>
-#include <string>
 #include <thread>
+#include <utility>
 
-#include "core/placement.hpp"
 #include "cuda/card.hpp"
 #include "cuda/replay.hpp"
-#include "tests/cuda/device_support.hpp"
-#include "tests/emulator/emulator.hpp"
-#include "tests/support/matrix.hpp"
+#include "tests/contract/card_memory.hpp"
+#include "tests/support/counting_allocator.hpp"
 
 namespace warpmeans::test {
 namespace {
 
-class Guest : public testing::Test {
- protected:
-  Guest() { require_success(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)); }
-  ~Guest() override {
-    if (stream != nullptr) cudaStreamDestroy(stream);
-  }
-
-  /// Also zeroes the counters.
-  MatrixView<float> on_card(const Table& table) {
-    values = std::make_unique<DeviceArray<float>>(table.as<float>().values);
-    require_success(cudaDeviceSynchronize());
-    emulator::reset_counters();
-    return {values->data(), table.rows, table.cols, MemorySpace::device};
-  }
-
-  [[nodiscard]] Device device() const { return Device::cuda(0, stream); }
-
-  cudaStream_t stream = nullptr;
-  std::unique_ptr<DeviceArray<float>> values;
-};
-
-/// Rows on which centers that start at the first ones creep along for hundreds of iterations.
-Table creeping_line(int rows) {
-  Table line(rows, 1);
-  for (int row = 0; row < rows; ++row) line.at(row, 0) = row;
-  return line;
+/// Exact only on the emulator: a card's pools keep memory, and other processes take some.
+std::size_t free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  require_success(cudaMemGetInfo(&free, &total));
+  return free;
 }
 
-template <class Action>
-std::string device_error_of(Action action) {
-  try {
-    action();
-  } catch (const DeviceError& error) {
-    return error.what();
-  }
-  return "no error";
-}
+TEST_F(Guest, ReadsRowsOnlyAfterTheWorkThatIsQueuedOnItsStream) {
+  const Matrix<float> table = gaussian(2000, 8).as<float>();
+  const MatrixView<float> points = on_card(Table(table.rows, table.cols));
+  const std::size_t bytes = table.values.size() * sizeof(float);
+  float* pinned = nullptr;
+  require_success(cudaMallocHost(&pinned, bytes));
+  const std::unique_ptr<float, decltype(&cudaFreeHost)> owner(pinned, cudaFreeHost);
+  std::ranges::copy(table.values, pinned);
+  // The fills keep a card busy while the fit begins.
+  for (int i = 0; i < 500; ++i) require_success(cudaMemsetAsync(values->data(), 0, bytes, stream));
+  require_success(cudaMemcpyAsync(values->data(), pinned, bytes, cudaMemcpyDefault, stream));
 
-TEST_F(Guest, IteratesThroughGraphsWithoutWaitingForEachStep) {
-  const Table line = creeping_line(600);
-  const auto counted = [&](int iterations) {
-    const FitOptions options{
-        .centers = MatrixView(line.values.data(), 12, 1), .max_iter = iterations, .tol = 0};
-    EXPECT_EQ(fit(on_card(line), options, device()).iterations, iterations);
-    return emulator::counters();
-  };
-  const emulator::Counters few = counted(8);
-  const emulator::Counters many = counted(8 + 64);
-  // A status is fetched every eighth step, which counts as two waits.
-  EXPECT_LE(many.host_synchronizations - few.host_synchronizations, 64U / 4);
-  EXPECT_EQ(many.graph_launches - few.graph_launches, 2U * 64);
-  EXPECT_EQ(many.kernel_launches - few.kernel_launches, 4U * 64);
-}
-
-TEST_F(Guest, SeedsWithoutWaitingForEachStep) {
-  kmeans_plusplus(on_card(gaussian(200, 4)), {.k = 120, .trials = 2}, device());
-  EXPECT_LT(emulator::counters().host_synchronizations, 40U);
-}
-
-TEST_F(Guest, KeepsToTheCallersStreamAndLeavesTheRowsOnTheCard) {
-  const Table table = gaussian(1500, 40);
-  const MatrixView<float> points = on_card(table);
-  const auto model = fit(points, {.k = 4, .n_init = 1, .max_iter = 6}, device());
-  const auto labels = predict(points, model.centers.view(40), {}, device());
-  const auto distances = transform(points, model.centers.view(40), {}, device());
-  // Only seeds, centers, statuses and each cluster's exact sums cross the link.
-  EXPECT_LT(emulator::counters().bytes_to_host, table.values.size() * sizeof(float) / 10);
-  EXPECT_EQ(labels.to_host(), model.labels.to_host());
-  EXPECT_EQ(emulator::counters().default_stream_operations, 0U);
+  const FitOptions options{.k = 4, .n_init = 1, .max_iter = 3, .refine = false};
+  EXPECT_EQ(fit(points, options, device()).inertia,
+            fit(table.view(), options, Device::reference()).inertia);
   EXPECT_EQ(cudaStreamQuery(stream), cudaSuccess);
 }
 
-TEST_F(Guest, StaysWithinThePromisedMemory) {
-  constexpr std::int64_t rows = 2000;
-  constexpr std::int64_t k = 4;
-  constexpr std::int32_t models = 2;
-  std::vector<double> weights(rows);
-  for (std::int64_t row = 1; row < rows; ++row) weights[row] = 1 + static_cast<double>(row % 3);
-  for (const std::int64_t cols : {2, 33, 100}) {
-    const MatrixView<float> points = on_card(gaussian(rows, cols));
-    const std::size_t input = emulator::counters().live_device_bytes;
-    fit(points,
-        {.k = k, .n_init = models, .max_iter = 1, .metric = Metric::cosine, .weights = weights},
-        device());
-    EXPECT_LE(emulator::counters().peak_device_bytes - input,
-              input * 6 / 10 + 64 * rows + models * (16 * rows + 128 * k * cols))
-        << cols;
-    EXPECT_EQ(emulator::counters().live_device_bytes, input);
-  }
-}
-
-// Enough rows and centers for the bands of the float16 screen, which take what the promise leaves.
-TEST_F(Guest, BandsStayWithinThePromisedMemoryForEachRow) {
-  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "bands need many rows";
-  const emulator::ScopedSettings scope({.multiprocessors = 1});
-  constexpr std::int64_t cols = 16;
-  const auto peak = [&](std::int64_t rows) {
-    const MatrixView<float> points = on_card(gaussian(rows, cols));
-    const std::size_t input = emulator::counters().live_device_bytes;
-    fit(points, {.k = 1280, .init = Init::random_rows, .n_init = 1, .max_iter = 1, .refine = false},
-        device());
-    return emulator::counters().peak_device_bytes - input;
-  };
-  const std::size_t fewer = peak(1300);
-  const double by_row = static_cast<double>(peak(1700) - fewer) / 400;
-  EXPECT_LE(by_row, 0.6 * 4 * cols + 64 + 16);
-  EXPECT_GT(by_row, 85);  // it is 64 without bands
-}
-
-// The automatic tile depends on the shape, and must not ask for more than the card has.
-TEST_F(Guest, FitsTheSharedMemoryOfEveryCard) {
-  for (const int capability : {80, 86, 90}) {
-    const emulator::ScopedSettings scope({.compute_capability = capability});
-    for (const int cols : {40, 300, 700}) {
-      for (const int k : {5, 130}) {
-        const Table points = gaussian(10, cols, 1);
-        const Table centers = gaussian(k, cols, 2);
-        EXPECT_EQ(predict(points.view(), centers.view(), {}, device()).to_host(),
-                  nearest_labels(points.view(), centers.view()))
-            << capability << ' ' << cols << ' ' << k;
-      }
-    }
-  }
-}
-
-TEST_F(Guest, AFullCardIsATypedErrorAndLeaksNothing) {
-  const Table table = gaussian(30, 33);
-  const FitOptions options{.k = 4, .init = Init::random_rows, .n_init = 1, .max_iter = 1};
-  const double expected = fit(table.as<float>().view(), options, Device::reference()).inertia;
-  const MatrixView<float> points = on_card(table);
-  const std::size_t input = emulator::counters().live_device_bytes;
-  fit(points, options, device());
-  const std::size_t allocations = emulator::counters().allocations;
-  std::size_t refusals = 0;
-  for (std::size_t nth = 1; nth <= allocations; ++nth) {
-    emulator::fail_allocation(nth);
-    try {
-      EXPECT_EQ(fit(points, options, device()).inertia, expected);
-    } catch (const OutOfMemory&) {
-      ++refusals;
-    }
-    EXPECT_EQ(emulator::counters().live_device_bytes, input) << nth;
-    EXPECT_EQ(cudaGetLastError(), cudaSuccess) << nth;
-  }
-  EXPECT_EQ(refusals, allocations - 2) << "only the float16 copy's two buffers are optional";
-}
-
-TEST_F(Guest, ResultsOutliveTheStreamAndTheCurrentCard) {
-  const MatrixView<float> points = on_card(gaussian(50, 2));
-  const std::size_t input = emulator::counters().live_device_bytes;
+TEST_F(Guest, TakesItsMemoryFromTheCallersAllocatorAndReturnsIt) {
+  const MatrixView<float> points = on_card(gaussian(500, 40));
+  const auto allocator = std::make_shared<CountingAllocator>(std::make_shared<CardAllocator>());
   {
-    const auto model = fit(points, {.k = 2, .n_init = 1}, device());
-    require_success(cudaStreamDestroy(std::exchange(stream, nullptr)));
-    require_success(cudaSetDevice(1));
-    EXPECT_EQ(model.labels.to_host().size(), 50U);
+    const auto model =
+        fit(points, {.k = 4, .n_init = 1, .max_iter = 2}, device().with_allocator(allocator));
+    EXPECT_TRUE(allocator->owns(model.labels.data()));
+    EXPECT_GT(allocator->peak_bytes, allocator->live_bytes);
   }
-  int current = 0;
-  require_success(cudaGetDevice(&current));
-  EXPECT_EQ(current, 1);
-  EXPECT_EQ(emulator::counters().live_device_bytes, input);
-  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
-  require_success(cudaSetDevice(0));
+  EXPECT_EQ(allocator->live_bytes, 0U);
+  EXPECT_EQ(allocator->mismatched_releases, 0);
+}
+
+TEST_F(Guest, ResultsOutliveTheStream) {
+  const Table table = gaussian(50, 2);
+  const FitOptions options{.k = 2, .n_init = 1};
+  const auto model = fit(on_card(table), options, device());
+  require_success(cudaStreamDestroy(std::exchange(stream, nullptr)));
+  EXPECT_EQ(model.labels.to_host(),
+            fit(table.as<float>().view(), options, Device::reference()).labels.to_host());
 }
 
 /// Ends the capture of `stream`, and says whether it came through.
@@ -197,13 +82,15 @@ TEST_F(Guest, RefusesAStreamThatIsBeingCapturedAndLeavesTheCaptureIntact) {
 
 TEST_F(Guest, RunsAndFreesResultsBesideTheCaptureOfAnotherStream) {
   const MatrixView<float> points = on_card(gaussian(50, 2));
-  const std::size_t input = emulator::counters().live_device_bytes;
+  const std::size_t before = free_bytes();
   cudaStream_t other = nullptr;
   require_success(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
   require_success(cudaStreamBeginCapture(other, cudaStreamCaptureModeGlobal));
   EXPECT_EQ(device_error_of([&] { fit(points, {.k = 2, .n_init = 1}, device()); }), "no error");
   EXPECT_EQ(end_capture(other), cudaSuccess);
-  EXPECT_EQ(emulator::counters().live_device_bytes, input);
+  if (is_emulated()) {
+    EXPECT_EQ(free_bytes(), before);
+  }
   cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
   require_success(cudaThreadExchangeStreamCaptureMode(&mode));
   EXPECT_EQ(mode, cudaStreamCaptureModeGlobal);
@@ -217,68 +104,39 @@ TEST_F(Guest, AnotherThreadMaySynchronizeTheCardWhileAGraphIsBuilt) {
       {},     Metric::euclidean, MemorySpace::device, cuda::describe_card(0), stream,
       memory, monitor,           {.graph_after = 0}};
   const DeviceArray<char> bytes(2);
-  emulator::reset_counters();
   cuda::Replay().run(context, [&](const cuda::Context& recording) {
+    EXPECT_NE(recording.chain, nullptr);
     recording.fill(bytes.data(), 'a', 2);
     std::thread([] { EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess); }).join();
     recording.fill(bytes.data(), 'b', 1);
   });
   EXPECT_EQ(context.download(bytes.data(), 2), (std::vector{'b', 'a'}));
-  EXPECT_EQ(emulator::counters().graph_launches, 1U);
 }
 
-TEST_F(Guest, RunsOnTheCardThatHoldsTheInputAndRefusesAnother) {
-  require_success(cudaSetDevice(1));
-  const MatrixView<float> points = on_card(gaussian(50, 2));
-  require_success(cudaSetDevice(0));
-  const auto model = fit(points, {.k = 2, .n_init = 1}, Device::best());
-  cudaPointerAttributes attributes{};
-  require_success(cudaPointerGetAttributes(&attributes, model.labels.data()));
-  EXPECT_EQ(attributes.device, 1);
+TEST_F(Guest, TakesMoreValuesThan32BitsCanCount) {
+  // The emulator has neither the room nor the time, and runs the same steps on fewer rows.
+  constexpr std::int64_t cols = 1024;
+  const std::int64_t first_rows = is_emulated() ? 40 : (std::int64_t{1} << 32) / cols;
+  const std::int64_t rows = first_rows + 24;
+  if (free_bytes() < 4 * rows * std::size_t{cols}) GTEST_SKIP() << "needs 16 GiB on the card";
+  const DeviceArray<std::uint8_t> bytes(rows * cols);
+  require_success(cudaMemsetAsync(bytes.data(), 3, first_rows * cols, stream));
+  require_success(cudaMemsetAsync(bytes.data() + first_rows * cols, 200, 24 * cols, stream));
+  const MatrixView points(bytes.data(), rows, cols, MemorySpace::device);
 
-  EXPECT_EQ(device_error_of([&] { fit(points, {.k = 2}, device()); }),
-            "the points are on GPU 1, but the call runs on GPU 0");
-  const DeviceArray<std::int32_t> labels(50);
-  EXPECT_EQ(
-      device_error_of([&] { predict_into({labels.data(), 50}, points, model.centers.view(2)); }),
-      "the labels are on GPU 0, but the call runs on GPU 1");
-  const std::vector<float> host(100);
-  EXPECT_EQ(
-      device_error_of([&] { fit(MatrixView(host.data(), 50, 2, MemorySpace::device), {.k = 2}); }),
-      "the points should be on a GPU, but are in host memory");
-  int current = 1;
-  require_success(cudaGetDevice(&current));
-  EXPECT_EQ(current, 0);
-}
+  Table start(2, cols);
+  std::fill_n(&start.at(1, 0), cols, 255);
+  const auto result = fit(points, {.centers = start.view(), .max_iter = 1}, device());
+  EXPECT_EQ(result.sizes, (std::vector<std::int64_t>{first_rows, 24}));
+  EXPECT_EQ(result.centers.to_host().back(), 200);
+  EXPECT_EQ(result.inertia, 0);
 
-TEST_F(Guest, SaysWhyThereIsNoCard) {
-  EXPECT_EQ(list_cards().size(), 2U);
-  EXPECT_EQ(why_no_gpu(1), std::nullopt);
-  EXPECT_EQ(why_no_gpu(2), "the GPUs are numbered from 0 to 1");
-  const auto reason_under = [](const emulator::Settings& settings) {
-    const emulator::ScopedSettings scope(settings);
-    return device_error_of([] { Device::cuda(); });
-  };
-  EXPECT_NE(reason_under({.driver_error = cudaErrorInsufficientDriver}).find("no NVIDIA driver"),
-            std::string::npos);
-  EXPECT_NE(reason_under({.driver_error = cudaErrorInitializationError}).find("forked"),
-            std::string::npos);
-  EXPECT_NE(reason_under({.compute_capability = 70}).find("7.5"), std::string::npos);
-  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
-}
-
-TEST_F(Guest, HostInputStaysOffACardThatIsAbsentOrFull) {
-  const Table table = gaussian(1000, 8);
-  core::Monitor monitor({});
-  const auto takes_card = [&](const emulator::Settings& settings, std::size_t limit) {
-    const emulator::ScopedSettings scope(settings);
-    const core::Task task{table.view(), Metric::euclidean, Device::best(), limit, &monitor};
-    return core::place(task, {.visits = 1e12}).make == core::make_cuda_backend;
-  };
-  EXPECT_TRUE(takes_card({}, 0));
-  EXPECT_FALSE(takes_card({}, 64000));
-  EXPECT_FALSE(takes_card({.memory_bytes = 64000}, 0));
-  EXPECT_FALSE(takes_card({.driver_error = cudaErrorNoDevice}, 0));
+  // Four centers are enough for the tensor cores.
+  Table centers(4, cols);
+  for (int label = 0; label < 4; ++label) std::fill_n(&centers.at(label, 0), cols, 70 * label);
+  const Labels labels = predict(points, centers.view(), {}, device()).to_host();
+  EXPECT_EQ(std::count(labels.begin(), labels.begin() + first_rows, 0), first_rows);
+  EXPECT_EQ(std::count(labels.begin() + first_rows, labels.end(), 3), 24);
 }
 
 }  // namespace

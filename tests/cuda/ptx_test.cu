@@ -146,10 +146,9 @@ struct Range {
 void expect_within_allowance(const Range& errors) {
   EXPECT_GE(errors.low, -1);
   EXPECT_LE(errors.high, 1);
-#ifdef WARPMEANS_EMULATED
+  if (!test::is_emulated()) return;
   EXPECT_LT(errors.low, -0.9);
   EXPECT_GT(errors.high, 0.9);
-#endif
 }
 
 // Multiplies tiles drawn from `operand` onto accumulators drawn from `accumulator`.

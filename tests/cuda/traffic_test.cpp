@@ -1,4 +1,4 @@
-// What streaming and ranks ask of the runtime and of NCCL, as the emulator sees it.
+// What streaming asks of the runtime, as the emulator sees it.
 #include <gtest/gtest.h>
 
 #include <cstdint>
@@ -6,7 +6,6 @@
 #include <string>
 
 #include "tests/cuda/device_support.hpp"
-#include "tests/cuda/emulated_nccl.hpp"
 #include "tests/cuda/split_job.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "tests/emulator/interception.hpp"
@@ -14,13 +13,8 @@
 namespace warpmeans::test {
 namespace {
 
-using emulator::nccl_counters;
-using emulator::nccl_settings;
-using Link = std::shared_ptr<Communicator>;
-
 class Traffic : public testing::Test {
  protected:
-  Traffic() { nccl_counters.joins = nccl_counters.sums = nccl_counters.hangs = 0; }
   ~Traffic() override { emulator::interceptor = nullptr; }
 
   void fit_in_chunks(std::int64_t chunk_rows) const {
@@ -85,67 +79,6 @@ TEST_F(Traffic, AnyFailureWhileStreamingIsTypedAndLeavesNothing) {
     ASSERT_EQ(emulator::counters().live_device_bytes, live) << "call " << failed;
   }
   EXPECT_GT(failures, 50);
-}
-
-TEST_F(Traffic, LinkedCardsIterateWithoutTheHost) {
-  // Rows on which the centers creep along for hundreds of iterations.
-  for (int i = 0; i < 600 * 3; ++i) job.table.values[i] = static_cast<float>(i);
-  const auto counted = [&](int iterations) {
-    job.options.max_iter = iterations;
-    emulator::reset_counters();
-    on_two_ranks([&](const Link& link) { job.expect_fit_on_rank(link, link->rank()); });
-    return emulator::counters().host_synchronizations;
-  };
-  const std::size_t few = counted(4);
-  // Two ranks look at their statuses every eighth step, with a copy and a wait each time.
-  EXPECT_LE(counted(36), few + 2 * 4 * 2);
-  EXPECT_EQ(nccl_counters.sums, 2 * (4 + 36));
-  EXPECT_EQ(nccl_counters.hangs, 0);
-}
-
-TEST_F(Traffic, LinksLastUntilACardChanges) {
-  on_two_ranks([&](const Link& link) {
-    for (const int card : {link->rank(), link->rank(), 0, 1 - link->rank()}) {
-      job.expect_fit_on_rank(link, card);
-    }
-  });
-  EXPECT_EQ(nccl_counters.joins, 2 * 2);
-}
-
-TEST_F(Traffic, SumsGoThroughTheHostUnlessAllRanksHaveNccl) {
-  using Settings = emulator::NcclSettings;
-  for (const Settings settings :
-       {Settings{.version = 0}, Settings{.version = 22105}, Settings{.fails_to_start = true},
-        Settings{.fails_to_join = true}}) {
-    on_two_ranks([&](const Link& link) {
-      if (link->rank() == 0) nccl_settings = settings;
-      job.expect_fit_on_rank(link, link->rank());
-    });
-  }
-  EXPECT_EQ(nccl_counters.sums, 0);
-}
-
-TEST_F(Traffic, AFailedSumEndsTheCallOnAllRanksAndTheNextCallLinksAgain) {
-  on_two_ranks([&](const Link& link) {
-    nccl_settings.failed_sum = link->rank() == 1 ? 3 : 0;
-    EXPECT_THROW(job.expect_fit_on_rank(link, link->rank()), DeviceError);
-    nccl_settings.failed_sum = 0;
-    job.expect_fit_on_rank(link, link->rank());
-  });
-  EXPECT_EQ(nccl_counters.joins, 2 * 2);
-  EXPECT_EQ(nccl_counters.hangs, 0);
-}
-
-TEST_F(Traffic, ACancelOnOneRankLeavesNoCardWaiting) {
-  on_two_ranks([&](const Link& link) {
-    SplitJob own;
-    int reports = 0;
-    own.options.progress = [&](const Progress&) { return link->rank() == 0 || ++reports < 6; };
-    EXPECT_THROW(own.expect_fit_on_rank(link, link->rank()), Canceled);
-    job.expect_fit_on_rank(link, link->rank());
-  });
-  EXPECT_EQ(nccl_counters.joins, 2);
-  EXPECT_EQ(nccl_counters.hangs, 0);
 }
 
 }  // namespace

@@ -1,60 +1,81 @@
-# The CUDA emulator: emulator.hpp says what it catches. It needs CUDA's headers, but not its runtime.
-find_package(CUDAToolkit REQUIRED)
-find_package(Boost CONFIG REQUIRED COMPONENTS context)
+# The CUDA emulator, which takes the place of CUDA's runtime. emulator.hpp says what it catches.
 find_package(Threads REQUIRED)
 
-add_library(warpmeans_emulator STATIC
-  copies.cpp
-  devices.cpp
-  graphs.cpp
-  instructions.cpp
-  launch.cpp
-  memory.cpp
-  runtime.cpp
-  scheduler.cpp
-  streams.cpp
-  warp_intrinsics.cpp)
-cmake_path(SET repository_root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
-target_compile_features(warpmeans_emulator PUBLIC cxx_std_20)
-target_include_directories(warpmeans_emulator PUBLIC "${repository_root}")
-target_include_directories(warpmeans_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_compile_definitions(warpmeans_emulator
-  PUBLIC WARPMEANS_EMULATED
-  PRIVATE
-    WARPMEANS_EMULATOR_ASAN=$<STREQUAL:${WARPMEANS_SANITIZE},address>
-    WARPMEANS_EMULATOR_TSAN=$<STREQUAL:${WARPMEANS_SANITIZE},thread>)
-# Optimized and uninstrumented in every build: see sanitizers.hpp.
-target_compile_options(warpmeans_emulator PRIVATE -O3 -fno-sanitize=all)
-target_link_libraries(warpmeans_emulator PRIVATE Boost::context Threads::Threads)
-
-# warpmeans_emulate(target file.cu...) compiles the files as C++ into the target and links it to the
-# emulator. CMake gives a file one language, so each goes through a wrapper that includes it.
-function(warpmeans_emulate target)
-  foreach(source IN LISTS ARGN)
-    cmake_path(ABSOLUTE_PATH source NORMALIZE)
-    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE name)
-    string(MAKE_C_IDENTIFIER "${name}" name)
-    set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/emulated/${name}.cpp")
-    file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@source@\"\n" @ONLY)
-    target_sources(${target} PRIVATE "${wrapper}")
-    # Kernels use `#pragma unroll`, and read arrays through vector types.
-    set_property(SOURCE "${wrapper}" TARGET_DIRECTORY ${target} PROPERTY COMPILE_OPTIONS
-      -include "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/prelude.hpp"
-      -Wno-unknown-pragmas -fno-strict-aliasing)
-  endforeach()
-  target_link_libraries(${target} PUBLIC warpmeans_emulator)
+function(add_emulator_library target)
+  add_library(${target} SHARED ${ARGN})
+  target_link_libraries(${target} PUBLIC warpmeans_internal PRIVATE Threads::Threads)
+  target_include_directories(${target} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  # In every build, it is optimized for this machine and has no sanitizer: kernels check themselves.
+  target_compile_options(${target} PRIVATE -O3 -march=native -fno-sanitize=all
+    -fno-strict-aliasing -fwrapv -fno-trapping-math -fno-semantic-interposition)
+  set_target_properties(${target} PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-add_executable(emulator_test)
-warpmeans_emulate(emulator_test faults_test.cu runtime_test.cu ../cuda/ptx_test.cu)
-target_link_libraries(emulator_test PRIVATE GTest::gtest_main)
-add_test(NAME emulator COMMAND emulator_test)
-set_tests_properties(emulator PROPERTIES LABELS emulated)
+add_emulator_library(cuda_emulator
+  ptx/collectives.cpp
+  ptx/control_flow.cpp
+  ptx/decoder.cpp
+  ptx/floats.cpp
+  ptx/global_memory.cpp
+  ptx/grid_scheduler.cpp
+  ptx/integers.cpp
+  ptx/logic.cpp
+  ptx/machine.cpp
+  ptx/memory_access.cpp
+  ptx/races.cpp
+  ptx/registers.cpp
+  ptx/syntax.cpp
+  ptx/tensor_cores.cpp
+  ptx/warp_scheduler.cpp
+  runtime/copies.cpp
+  runtime/devices.cpp
+  runtime/graphs.cpp
+  runtime/kernels.cpp
+  runtime/launch.cpp
+  runtime/memory.cpp
+  runtime/runtime.cpp
+  runtime/streams.cpp)
 
-# The same checks on a card, which tie the models to the hardware.
-if(CMAKE_CUDA_COMPILER_LOADED AND NOT WARPMEANS_SANITIZE)
-  add_executable(ptx_test ../cuda/ptx_test.cu)
-  target_link_libraries(ptx_test PRIVATE warpmeans_internal GTest::gtest_main)
-  add_test(NAME ptx COMMAND ptx_test)
-  set_tests_properties(ptx PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests.*SKIPPED")
+# The whole library: the objects that ship, with the emulator under them.
+add_library(warpmeans_emulated STATIC
+  $<TARGET_OBJECTS:warpmeans_host> $<TARGET_OBJECTS:warpmeans_cuda>)
+target_link_libraries(warpmeans_emulated PUBLIC cuda_emulator hwy::hwy TBB::tbb)
+
+# The library opens cuBLAS and NCCL by name, and gets these because they are loaded already.
+function(add_stand_in name version)
+  add_emulator_library(${name}_stand_in runtime/${name}.cpp)
+  target_link_libraries(${name}_stand_in PRIVATE cuda_emulator)
+  set_target_properties(${name}_stand_in PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version})
+  target_link_libraries(warpmeans_emulated PUBLIC ${name}_stand_in)
+endfunction()
+target_link_options(warpmeans_emulated INTERFACE LINKER:--no-as-needed)
+add_stand_in(cublas ${CUDAToolkit_VERSION_MAJOR})
+if(WARPMEANS_NCCL AND WARPMEANS_NCCL_INCLUDE_DIR)
+  add_stand_in(nccl 2)
+  target_include_directories(nccl_stand_in SYSTEM PRIVATE ${WARPMEANS_NCCL_INCLUDE_DIR})
+endif()
+
+if(WARPMEANS_SANITIZE)
+  return()
+endif()
+
+# With the objects themselves, so that the linker leaves out no file whose kernels are never used.
+add_executable(audit_test audit_test.cpp $<TARGET_OBJECTS:warpmeans_cuda>)
+target_link_libraries(audit_test PRIVATE warpmeans_emulated GTest::gtest_main)
+target_compile_options(audit_test PRIVATE -O0)
+add_test(NAME emulator.audit COMMAND audit_test)
+set_tests_properties(emulator.audit PROPERTIES LABELS emulated FIXTURES_REQUIRED full_kernel_log
+  ENVIRONMENT WARPMEANS_KERNEL_LOG=${kernel_log})
+
+add_executable(emulator_test cub_test.cpp faults_test.cu runtime_test.cu)
+target_link_libraries(emulator_test PRIVATE warpmeans_emulated GTest::gtest_main)
+add_emulated_test(emulator emulator_test)
+
+find_path(WARPMEANS_CUTLASS_INCLUDE_DIR cutlass/gemm/device/gemm.h HINTS ENV CUTLASS_INCLUDE_DIR)
+if(WARPMEANS_CUTLASS_INCLUDE_DIR)
+  target_sources(emulator_test PRIVATE cutlass_test.cu)
+  target_include_directories(emulator_test SYSTEM PRIVATE ${WARPMEANS_CUTLASS_INCLUDE_DIR})
+  set_source_files_properties(cutlass_test.cu PROPERTIES COMPILE_OPTIONS --expt-relaxed-constexpr)
+else()
+  message(STATUS "warpmeans: leaving out the emulator's calibration on CUTLASS, which was not found")
 endif()

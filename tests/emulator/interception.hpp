@@ -1,4 +1,4 @@
-// Lets a test stand between the library and every call of the fake runtime.
+// Lets a test stand between the library and every call of the emulator's runtime.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -13,6 +13,6 @@ namespace warpmeans::emulator {
 using Interceptor =
     std::function<cudaError_t(std::string_view call, const std::function<cudaError_t()>& perform)>;
 
-inline Interceptor interceptor;
+extern Interceptor interceptor;
 
 }  // namespace warpmeans::emulator

@@ -1,4 +1,4 @@
-// The fake runtime must be as unforgiving as CUDA may be, and count truthfully.
+// The emulator's runtime must be as unforgiving as CUDA may be, and count truthfully.
 #include <gtest/gtest.h>
 
 #include <thread>
@@ -17,7 +17,7 @@ using test::require_success;
 __global__ void count_threads(int* total) { atomicAdd(total, 1); }
 
 // A number on the device, which starts at 0, with a pinned copy and two independent streams.
-class FakeRuntime : public ::testing::Test {
+class EmulatedRuntime : public ::testing::Test {
  protected:
   void SetUp() override {
     require_success(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -56,7 +56,7 @@ class FakeRuntime : public ::testing::Test {
   cudaEvent_t event = nullptr;
 };
 
-TEST_F(FakeRuntime, ResultsArriveOnlyWithASynchronization) {
+TEST_F(EmulatedRuntime, ResultsArriveOnlyWithASynchronization) {
   int pageable = -1;
   require_success(add_80(stream));
   download(pinned, stream);
@@ -68,17 +68,20 @@ TEST_F(FakeRuntime, ResultsArriveOnlyWithASynchronization) {
   EXPECT_EQ(pageable, 80);
 }
 
-TEST_F(FakeRuntime, UploadsReadPageableMemoryAtOnceAndPinnedMemoryLater) {
+TEST_F(EmulatedRuntime, OnlyABlockingUploadReadsItsSourceAtOnce) {
   int pageable = 1;
+  require_success(cudaMemcpy(total(), &pageable, sizeof(int), cudaMemcpyDefault));
+  pageable = 0;
+  EXPECT_EQ(read(nullptr), 1);
   require_success(cudaMemcpyAsync(total(), &pageable, sizeof(int), cudaMemcpyDefault, stream));
   pageable = 2;
-  EXPECT_EQ(read(stream), 1);
+  EXPECT_EQ(read(stream), 2);
   require_success(cudaMemcpyAsync(total(), pinned, sizeof(int), cudaMemcpyDefault, stream));
   *pinned = 3;
   EXPECT_EQ(read(stream), 3);
 }
 
-TEST_F(FakeRuntime, StreamsAreOrderedOnlyByEvents) {
+TEST_F(EmulatedRuntime, StreamsAreOrderedOnlyByEvents) {
   require_success(add_80(stream));
   require_success(cudaEventRecord(event, stream));
   require_success(add_80(stream));
@@ -87,7 +90,7 @@ TEST_F(FakeRuntime, StreamsAreOrderedOnlyByEvents) {
   EXPECT_EQ(read(other), 80);
 }
 
-TEST_F(FakeRuntime, PollingSeesBothAnswers) {
+TEST_F(EmulatedRuntime, PollingSeesBothAnswers) {
   download(pinned, stream);
   require_success(cudaEventRecord(event, stream));
   EXPECT_EQ(cudaEventQuery(event), cudaErrorNotReady);
@@ -96,7 +99,7 @@ TEST_F(FakeRuntime, PollingSeesBothAnswers) {
   EXPECT_EQ(counters().host_synchronizations, 0U);
 }
 
-TEST_F(FakeRuntime, GraphsRunOncePerLaunch) {
+TEST_F(EmulatedRuntime, GraphsRunOncePerLaunch) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;
   require_success(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
@@ -111,14 +114,14 @@ TEST_F(FakeRuntime, GraphsRunOncePerLaunch) {
   EXPECT_EQ(counters().kernel_launches, 3U);
 }
 
-TEST_F(FakeRuntime, SynchronizingSpoilsACapture) {
+TEST_F(EmulatedRuntime, SynchronizingSpoilsACapture) {
   cudaGraph_t graph = nullptr;
   require_success(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
   EXPECT_EQ(cudaStreamSynchronize(stream), cudaErrorStreamCaptureUnsupported);
   EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated);
 }
 
-TEST_F(FakeRuntime, CountsWorkAndMemory) {
+TEST_F(EmulatedRuntime, CountsWorkAndMemory) {
   void* scratch = nullptr;
   const std::size_t before = counters().live_device_bytes;
   require_success(cudaMallocAsync(&scratch, 1000, stream));
@@ -133,7 +136,30 @@ TEST_F(FakeRuntime, CountsWorkAndMemory) {
   EXPECT_EQ(counted.host_synchronizations, 1U);
 }
 
-TEST_F(FakeRuntime, FailsOnlyTheChosenAllocation) {
+__global__ void copy_values(const int* source, int* target) {
+  target[threadIdx.x] = source[threadIdx.x];
+}
+
+TEST_F(EmulatedRuntime, CountsInstructionsAndBytes) {
+  const auto counted = [](int threads) {
+    reset_counters();
+    const DeviceArray source{std::vector<int>(threads)};
+    const DeviceArray<int> target(threads);
+    require_success(
+        cuda::launch(copy_values, 1, threads, 0, nullptr, source.data(), target.data()));
+    require_success(cudaDeviceSynchronize());
+    return counters();
+  };
+  const Counters one_warp = counted(20);
+  EXPECT_EQ(one_warp.allocations, 2U);
+  EXPECT_EQ(one_warp.bytes_to_device, 80U);
+  EXPECT_EQ(one_warp.executed.global_bytes_read, 80U);
+  EXPECT_EQ(one_warp.executed.global_bytes_written, 80U);
+  EXPECT_GT(one_warp.executed.instructions, 3U);
+  EXPECT_EQ(counted(96).executed.instructions, 3 * one_warp.executed.instructions);
+}
+
+TEST_F(EmulatedRuntime, FailsOnlyTheChosenAllocation) {
   fail_allocation(2);
   EXPECT_EQ(DeviceArray<int>(1).to_host(), std::vector<int>{-1});
   EXPECT_THROW(DeviceArray<int>(1), std::runtime_error);
@@ -141,13 +167,13 @@ TEST_F(FakeRuntime, FailsOnlyTheChosenAllocation) {
   EXPECT_NO_THROW(DeviceArray<int>(1));
 }
 
-TEST_F(FakeRuntime, RejectsBadCopies) {
+TEST_F(EmulatedRuntime, RejectsBadCopies) {
   int pair[2] = {};
   EXPECT_EQ(cudaMemcpy(pair, total(), sizeof pair, cudaMemcpyDeviceToHost), cudaErrorInvalidValue);
   EXPECT_EQ(cudaMemcpy(pair, total(), sizeof(int), cudaMemcpyHostToDevice), cudaErrorInvalidValue);
 }
 
-TEST_F(FakeRuntime, StreamsAndMemoryBelongToOneDevice) {
+TEST_F(EmulatedRuntime, StreamsAndMemoryBelongToOneDevice) {
   require_success(cudaSetDevice(1));
   EXPECT_EQ(add_80(stream), cudaErrorInvalidResourceHandle);
   cudaPointerAttributes attributes{};
@@ -157,7 +183,7 @@ TEST_F(FakeRuntime, StreamsAndMemoryBelongToOneDevice) {
   require_success(cudaSetDevice(0));
 }
 
-TEST_F(FakeRuntime, ServesSeveralHostThreads) {
+TEST_F(EmulatedRuntime, ServesSeveralHostThreads) {
   const auto work = [this] {
     for (int i = 0; i < 10; ++i) {
       EXPECT_EQ(add_80(stream), cudaSuccess);

@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cfenv>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <thread>
 #include <tuple>
 #include <vector>
@@ -18,6 +16,7 @@
 
 #include "tests/support/counting_allocator.hpp"
 #include "tests/support/matrix.hpp"
+#include "tests/support/real_data.hpp"
 
 namespace warpmeans::test {
 namespace {
@@ -202,20 +201,9 @@ TEST(Sweeps, MarkUndefinedSilhouettes) {
 }
 
 TEST(Sweeps, FindTheKnownFiguresOfTheMallCustomers) {
-  const auto path = std::filesystem::path(WARPMEANS_DATA_DIR) / "examples/Mall_Customers.csv";
-  std::ifstream file(path);
-  if (!file) GTEST_SKIP() << path << " is absent";
-  Table points(200, 2);
-  file.ignore(999, '\n');
-  for (int row = 0; row < 200; ++row) {
-    for (int cell = 0; cell < 3; ++cell) file.ignore(999, ',');
-    (file >> points.at(row, 0)).ignore() >> points.at(row, 1);
-    // Incomes run from 15 to 137, and scores from 1 to 99.
-    points.at(row, 0) = (points.at(row, 0) - 15) / (137 - 15);
-    points.at(row, 1) = (points.at(row, 1) - 1) / (99 - 1);
-  }
-  ASSERT_TRUE(file);
-  const auto curve = sweep(points.view());
+  const auto points = mall_customers();
+  if (!points) GTEST_SKIP() << "the Mall table is absent";
+  const auto curve = sweep(points->view());
   EXPECT_NEAR(curve.at(5).inertia, 3.5831179, 1e-7);
   EXPECT_NEAR(curve.at(5).silhouette, 0.5594855, 1e-6);
   EXPECT_EQ(curve.suggested_k, 5);

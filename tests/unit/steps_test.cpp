@@ -141,6 +141,17 @@ TEST_F(ModelFile, Version1KeepsItsResults) {
   EXPECT_EQ(predict(rows.view(), model).to_host(), (Labels{1, 0, 2}));
 }
 
+TEST_F(ModelFile, KeepsTheSphereAndTheNearestFill) {
+  const Values poles{0, 0, 1, 0, 0, -1};
+  save_model({.columns = {"lat", "lon"},
+              .steps = {SphereStep{2, 0, 1}, NearestFillStep{3, poles}},
+              .centers = poles},
+             path);
+  const Table rows{{0, 180}, {0, -270}, {-90, 12}, {NAN, 3}};
+  EXPECT_EQ(transform(rows.view(), load_model(path)).to_host(),
+            (Values{-1, 0, 0, 0, 1, 0, 0, 0, -1, 0, 0, 1}));
+}
+
 TEST_F(ModelFile, IsRefusedWhereverItIsCut) {
   std::ifstream file(version_1);
   const std::string text(std::istreambuf_iterator<char>(file), {});

@@ -1,6 +1,7 @@
 #include "preprocess/host_steps.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <string>
@@ -58,6 +59,23 @@ std::int64_t change_rows(const Rows& rows, std::int64_t width, core::Monitor& mo
   return no_fault;
 }
 
+/// One column of several donors, whose distances are summed side by side in registers.
+constexpr std::size_t tile_size = 16;
+using Tile = std::array<double, tile_size>;
+
+/// Squared, over the values that are not missing, in the order of the columns.
+Tile distances_to(const Tile* donors, const std::vector<double>& values) {
+  Tile distances{};
+  for (std::size_t col = 0; col < values.size(); ++col) {
+    if (is_missing(values[col])) continue;
+    for (std::size_t lane = 0; lane < tile_size; ++lane) {
+      const double difference = values[col] - donors[col][lane];
+      distances[lane] += difference * difference;
+    }
+  }
+  return distances;
+}
+
 }  // namespace
 
 std::int64_t place_on_sphere(const Rows& rows, const SphereStep& step, core::Monitor& monitor,
@@ -88,24 +106,26 @@ std::int64_t fill_from_nearest(const Rows& rows, const NearestFillStep& step,
                                core::Monitor& monitor, StepOutput output) {
   const std::size_t cols = step.cols;
   const std::size_t count = step.donors.size() / cols;
-  // Stored by column, the donors' distances are summed side by side, each in the columns' order.
-  std::vector<double> by_column(step.donors.size());
-  for (std::size_t i = 0; i < by_column.size(); ++i) {
-    by_column[i % cols * count + i / cols] = step.donors[i];
+  // The last tile is filled up with the first donor, which wins their ties.
+  std::vector<Tile> tiles((count + tile_size - 1) / tile_size * cols);
+  for (std::size_t i = 0; i < tiles.size() * tile_size; ++i) {
+    const std::size_t donor = i / cols;
+    tiles[donor / tile_size * cols + i % cols][donor % tile_size] =
+        step.donors[donor < count ? i : i % cols];
   }
-  std::vector<double> distances(count);
   const auto fill = [&](std::int64_t /*row*/, std::vector<double>& values) {
     if (std::ranges::none_of(values, is_missing<double>)) return;
-    std::ranges::fill(distances, 0.0);
-    for (std::size_t col = 0; col < cols; ++col) {
-      const double value = values[col];
-      if (is_missing(value)) continue;
-      for (std::size_t donor = 0; donor < count; ++donor) {
-        const double difference = value - by_column[col * count + donor];
-        distances[donor] += difference * difference;
+    std::size_t nearest = 0;
+    double least = INFINITY;
+    for (std::size_t first = 0; first < count; first += tile_size) {
+      const Tile distances = distances_to(&tiles[first / tile_size * cols], values);
+      for (std::size_t lane = 0; lane < tile_size; ++lane) {
+        if (distances[lane] < least) {
+          least = distances[lane];
+          nearest = first + lane;
+        }
       }
     }
-    const std::size_t nearest = std::ranges::min_element(distances) - distances.begin();
     for (std::size_t col = 0; col < cols; ++col) {
       if (is_missing(values[col])) values[col] = step.donors[nearest * cols + col];
     }

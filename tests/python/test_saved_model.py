@@ -179,6 +179,15 @@ def test_steps_and_models_do_not_import_scikit_learn():
     assert run_python(code, VERSION_1) == "False"
 
 
+def test_a_missing_value_comes_from_the_nearest_donor():
+    random = np.random.default_rng(0)
+    donors, X = random.normal(size=(37, 5)), random.normal(size=(200, 5))
+    X[random.random(X.shape) < 0.3] = np.nan
+    nearest = np.nansum(np.square(X[:, None] - donors), axis=2).argmin(axis=1)
+    filled = Step("nearest_fill", 5, {"donors": donors}).transform(X)
+    assert_array_equal(filled, np.where(np.isnan(X), donors[nearest], X))
+
+
 def test_the_sphere_and_the_nearest_fill_make_version_2(tmp_path):
     X = np.random.default_rng(0).uniform([-90, -1, -360], [90, 1, 360], (500, 3))
     north, east = np.radians(X[:, [0, 2]]).T

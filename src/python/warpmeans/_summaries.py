@@ -47,10 +47,11 @@ def cluster_means(
         values = convert(X[rows]).ravel()
         cells = (labels[rows, None] * np.intp(columns) + np.arange(columns)).ravel()
         counts += np.bincount(labels[rows], minlength=k)[:, None]
-        if (missing := np.isnan(values)).any():
-            counts -= np.bincount(cells[missing], minlength=sums.size).reshape(k, columns)
-            values = np.where(missing, 0, values)
-        sums += np.bincount(cells, values, sums.size).reshape(k, columns)
+        # A missing cell goes to a bin beyond the others.
+        missing = np.flatnonzero(np.isnan(values))
+        counts -= np.bincount(cells[missing], minlength=sums.size).reshape(k, columns)
+        cells[missing] = sums.size
+        sums += np.bincount(cells, values, sums.size)[: sums.size].reshape(k, columns)
     return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 

@@ -55,13 +55,11 @@ class Context:
         return f"{shorten(self.column, 30)} ({gist[self.kind]})"
 
     def to_json(self) -> dict[str, Any]:
-        by_measure = zip(self.measures, self.values(), strict=True)
+        by_measure = dict(zip(self.measures, self.values(), strict=True))
         return {
             "kind": self.kind,
-            "segments": {measure: row[:-1] for measure, row in by_measure},
-            "all": {
-                measure: row[-1] for measure, row in zip(self.measures, self.values(), strict=True)
-            },
+            "segments": {measure: row[:-1] for measure, row in by_measure.items()},
+            "all": {measure: row[-1] for measure, row in by_measure.items()},
         }
 
 
@@ -86,8 +84,22 @@ def _of_numbers(name: str, values: Floats, labels: Integers, k: int) -> Context:
     return Context(name, "numbers", ["mean"], np.array([means]))
 
 
-def _of_categories(name: str, found: Categories, labels: Integers, k: int) -> Context:
-    counts = contingency(found.indices(slice(None)), labels, (len(found.texts), k))
+def _of_categories(
+    name: str, texts: Any, words: list[str], labels: Integers, k: int
+) -> Context | None:
+    """None for a column with one value, or with too many."""
+    most = min(_MOST_CATEGORIES, len(texts) // 2)
+    if pc.count_distinct(texts[:4096]).as_py() > most:
+        return None
+    encoded = texts.dictionary_encode()
+    if len(encoded.dictionary) > most:
+        return None
+    distinct = Table("", ["text"], [encoded.dictionary], range(len(encoded.dictionary)))
+    found = Categories(distinct, "text", words)
+    if len(found.texts) < 2:
+        return None
+    indices = found.indices(slice(None))[encoded.indices.to_numpy()]
+    counts = contingency(indices, labels, (len(found.texts), k))
     counts = np.column_stack([counts, counts.sum(axis=1)])
     order = np.argsort(-counts[:, -1], kind="stable")
     with np.errstate(invalid="ignore"):
@@ -119,15 +131,8 @@ def _contexts(table: Table, choice: Choice, labels: Integers, k: int) -> Iterato
                     f"The dates in {name} are not described, as either the day or the month could "
                     "come first. Write them like 2024-01-31."
                 )
-        elif _repeats(texts[:4096]) and _repeats(texts):
-            alone = Table(table.source, [name], [texts], range(len(texts)))
-            found = Categories(alone, alone.names[0], choice.recipe.missing_words)
-            if len(found.texts) > 1:
-                yield _of_categories(name, found, labels, k)
-
-
-def _repeats(texts: Any) -> bool:
-    return bool(pc.count_distinct(texts).as_py() <= min(_MOST_CATEGORIES, len(texts) // 2))
+        elif context := _of_categories(name, texts, choice.recipe.missing_words, labels, k):
+            yield context
 
 
 def describe(table: Table, choice: Choice, labels: Integers, k: int) -> list[Context]:

@@ -13,7 +13,7 @@ from .._wording import counted
 from .places import EARTH_RADIUS_KM, Place, on_sphere, sphere_step
 from .taming import Tamed, tame, too_few
 
-_SAMPLE_CELLS = 1 << 19
+_SAMPLE_CELLS = 1 << 18
 _SAMPLE_ROWS = (2048, 1 << 16)
 _NO_CAP = 1e150
 _DONORS = (16, 128)

@@ -111,6 +111,20 @@ def _plain_numbers(cells: Cells) -> Floats | None:
         return None
 
 
+def _prepared(cells: Cells, missing_words: Collection[str]) -> tuple[Cells, Floats | None]:
+    """The cells with nulls for the missing ones, and their numbers if those are plain."""
+    cells, usual = as_arrow(cells), pa.array(["", "NA"], pa.large_string())
+    # Most columns need neither trimming nor the other markers, which take longer than the cast.
+    for some in () if missing_words else (cells[:100], cells):
+        present = pc.if_else(pc.is_in(some, usual), None, some)
+        if (plain := _plain_numbers(present)) is None:
+            break
+        if len(some) == len(cells):
+            return present, plain
+    cells = _without_missing(cells, missing_words)
+    return cells, _plain_numbers(cells)
+
+
 def _decimal_mark(
     table: Table, name: str, column: _Spellings, elsewhere: set[str], trained: str | None
 ) -> str:
@@ -160,7 +174,7 @@ def are_surely_words(cells: Cells, missing_words: Iterable[str]) -> bool:
 def parse_columns(
     table: Table,
     needed: Mapping[str, str | None],
-    missing_words: Iterable[str],
+    missing_words: Collection[str],
     decimal: str | None,
     work: Work,
     words: Collection[str] = (),
@@ -184,8 +198,7 @@ def parse_columns(
         if table.rows >= _LONG_COLUMN:
             text = f"The text in column {name!r} of {table.source}"
             work.check_held(text, _COPIES * cells.nbytes, "a further")
-        cells = _without_missing(cells, missing_words)
-        plain = _plain_numbers(cells)
+        cells, plain = _prepared(cells, missing_words)
         expected = decimal or ("," if needed.get(name) == "," else None)
         if plain is not None and (name in typed or not _points_may_group(table, cells, expected)):
             values[name] = plain

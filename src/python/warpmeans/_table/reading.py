@@ -10,7 +10,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -107,7 +107,7 @@ def _read_text(source: str, data: bytes, options: ReadOptions) -> Table:
         ) from error
 
 
-def _parse_text(source: str, stream: Iterator[str], line_count: int, options: ReadOptions) -> Table:
+def _parse_text(source: str, stream: TextIO, line_count: int, options: ReadOptions) -> Table:
     csv.field_size_limit(_BLOCK_BYTES)
     first = next(stream, "")
     lines = [first.removeprefix("\ufeff"), *itertools.islice(stream, HEAD_ROWS - 1)]
@@ -116,14 +116,15 @@ def _parse_text(source: str, stream: Iterator[str], line_count: int, options: Re
     check_shape(source, 0, layout.width)
     options.work.check_text(source, line_count, layout.width)
 
-    remaining = itertools.chain(lines, stream)
+    head = iter(lines)
+    remaining = itertools.chain(head, stream)
     list(itertools.islice(split(remaining, separator), layout.start))
     ragged = Ragged(layout)
     if separator == " " or any(f'{separator} "' in line for line in lines):
         # Arrow's reader knows neither runs of spaces nor a space before a quote.
         columns, numbers = _columns_of_rows(split(remaining, separator, strict=True), ragged)
     else:
-        columns, numbers = _columns_of_text("".join(remaining), separator, ragged)
+        columns, numbers = _columns_of_text("".join(head) + stream.read(), separator, ragged)
     _refuse_quoted_rows(columns, numbers, separator, layout)
     table = without_margins(source, columns, numbers, ragged)
     table.separator, table.encoding = separator, options.encoding

@@ -203,6 +203,8 @@ def test_predict_points_out_another_unit(command, capsys, tmp_path, no_report):
     new = write_csv(tmp_path / "new.csv", [["a"], [80]])
     assert main(["predict", str(tmp_path / "model.json"), str(new)]) == 0
     assert "has no unit here, but had $ in training" in capsys.readouterr().err
+    write_csv(new, [["a"], ["€80"]])
+    assert "Convert" in command("predict", tmp_path / "model.json", new, fails=True)
 
 
 def test_predict_takes_a_model_with_its_own_table_section(command, tmp_path):

@@ -93,6 +93,8 @@ SAME_TABLE = {
     "thousands": saved(respelled(lambda cell: f"{int(cell):,}")),
     "german thousands": saved(respelled(points_in_thousands, commas), separator=";"),
     "currency": saved(respelled(lambda cell: f"${int(cell):,}.00")),
+    "units in cells": saved(respelled("EUR {}".format, "{} kg".format)),
+    "plural units": saved(respelled(lambda cell: cell + " day" + "s" * (int(cell) % 2))),
     "true minus": saved().replace("-", "\N{MINUS SIGN}"),
     "trailing minus": re.sub(r"-([0-9.]+)", r"\1-", saved()),
     "remarks": "# made by hand\n# 1 2\n" + saved(separator=" "),
@@ -249,7 +251,7 @@ def test_missing_markers(read, marker):
     assert np.argwhere(missing).tolist() == [[0, 0]]
 
 
-@pytest.mark.parametrize("word", ["tall", "about 2", "####", "inf", "1e999", "1,5", "2%"])
+@pytest.mark.parametrize("word", ["tall", "about 2", "####", "inf", "1e999", "1,5", "2%", "2 cm"])
 @pytest.mark.parametrize("row", [0, 7])
 def test_a_stray_cell_is_named_and_can_be_declared_missing(read, word, row):
     table = read("Title\n\n" + saved(with_cell(row, 1, word)))

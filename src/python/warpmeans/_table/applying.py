@@ -129,6 +129,8 @@ class Encoder:
             f"Column {found.column.name!r} has {unit or 'no unit'} here, but had "
             f"{trained.unit or 'no unit'} in training."
         )
+        if unit and trained.unit:
+            raise InputError(f"{difference} Convert its numbers.")
         fractions: bool | None = False
         if largest and {unit, trained.unit} == {"%", ""}:
             sizes = (largest, found.largest) if unit else (found.largest, largest)

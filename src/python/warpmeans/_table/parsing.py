@@ -65,7 +65,7 @@ class _Spellings:
         self.fits = {mark: _matches(self.bare, form) for mark, form in spelling.NUMBER.items()}
 
         # "12%" beside "0.12", or dollars beside euros, are not on one scale. Zero is on all.
-        units = pc.replace_substring_regex(spelled, f"[^{spelling.UNIT[1:]}", "")
+        units = pc.replace_substring_regex(spelled, *spelling.ONLY_UNIT)
         units = units.dictionary_encode()
         unit = _numpy(units.indices)
         zero = _matches(self.bare, "^0+([.,]0*)?$")

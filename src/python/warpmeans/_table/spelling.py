@@ -24,6 +24,14 @@ _PLACE = re.compile(
 )
 
 UNIT = "[$%€£¥₹₩₽₺¢]"
+_CURRENCY = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+# Only known words, since any other after a number may be a street or a model.
+_UNIT_WORD = (
+    rf"{_CURRENCY}|[mk]?g|lb|oz|[mck]?m|mi|ft|m[lL]|°[CF]|km/h|mph|kWh?|hp|[kKMGT]B|ms|min|h"
+    "|hour|day|week|month|year"
+)
+# Leaves of a cell just its unit, as the replacement of each match.
+ONLY_UNIT = rf"^({_CURRENCY}) .*$|^.*[0-9] ?({_UNIT_WORD})s?$|[^{UNIT[1:]}", r"\1\2"
 # Marks that only ever separate groups of digits.
 SPACER = "[ '\N{RIGHT SINGLE QUOTATION MARK}]"
 
@@ -41,7 +49,8 @@ NUMBER = {".": _number(r"\.", ","), ",": _number(",", r"\.")}
 # What takes a cell to a form that NUMBER can match: flags, units, then ways to write a minus.
 REWRITES = [
     (rf"{FLAG}$", ""),
-    (rf" *{UNIT} *", ""),
+    (rf" *{UNIT} *|^({_CURRENCY}) ", ""),
+    (rf"([0-9]) ?({_UNIT_WORD})s?$", r"\1"),
     ("[\N{MINUS SIGN}\N{EN DASH}]", "-"),
     (r"^\(([0-9].*)\)$", r"-\1"),
     (r"^([0-9].*)-$", r"-\1"),

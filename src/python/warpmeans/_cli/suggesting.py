@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -105,8 +106,8 @@ class _Search:
         self.used = used & ~small
         return np.flatnonzero(used & small)
 
-    def _farther_k(self) -> int | None:
-        """The clear k of a sample, if a few quick fits show a bend beyond the first range."""
+    def _farther_k(self, enough: Collection[str]) -> int | None:
+        """A sample's k, if quick fits show a bend beyond the range and it is strong `enough`."""
         rows = sampled_rows(len(self._points), _PROBE_ROWS)
         points = self._points[rows if self.used is None else rows[self.used[rows]]].astype(float)
         # Segments can always be split by flags and categories, which is no further structure.
@@ -124,20 +125,22 @@ class _Search:
         if scores.max() < _MARKED_ELBOW:
             return None
         dense = fit(range(1, ks[min(int(scores.argmax()) + 1, len(ks) - 1)] + 1))
-        return dense.suggested_k if dense.strength == "clear" else None
+        return dense.suggested_k if dense.strength in enough else None
 
     def extended(self, curve: Sweep) -> Sweep:
-        """A longer sweep, if a sample and then all rows show a clear k that this one cannot."""
+        """A longer sweep, if a sample and then all rows show a k that this one cannot."""
         near_end = _FIRST_RANGE - 1
         settled = curve.strength == "clear" and (curve.suggested_k or 0) < near_end
         if (settled and not curve.range_too_short) or curve.ks[-1] < _FIRST_RANGE:
             return curve
-        if (k := self._farther_k() or 0) < _FIRST_RANGE:
+        # Where more groups are known to exist, a k that parts most of them is a gain.
+        enough = ("clear", "weak") if curve.range_too_short else ("clear",)
+        if (k := self._farther_k(enough) or 0) < _FIRST_RANGE:
             return curve
         longer = self.sweep(list(range(1, k + k // 4 + 2)))
         found = longer.suggested_k
-        clear = found and longer.strength == "clear" and self.is_usable(longer, found)
-        return longer if clear else curve
+        better = found and longer.strength in enough and self.is_usable(longer, found)
+        return longer if better else curve
 
 
 def _without_small_segments(search: _Search, prepared: Prepared) -> Suggestion:
@@ -156,8 +159,8 @@ def _without_small_segments(search: _Search, prepared: Prepared) -> Suggestion:
     found.alternatives = [
         k for k in found.alternatives if k != found.k and search.is_usable(curve, k)
     ]
-    # A longer range has been tried.
-    found.range_too_short = False
+    # A longer range has been tried, so the advice stands only if k is still at the end of this one.
+    found.range_too_short &= found.k >= int(curve.ks[-1]) - 1
     if aside:
         found.set_aside = sorted(aside)
         numbers = [str(prepared.table.row_numbers[row]) for row in found.set_aside]

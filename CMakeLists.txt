@@ -31,10 +31,12 @@ target_compile_features(warpmeans_internal INTERFACE cxx_std_20)
 # Everything but the CUDA backend, whose objects are in src/cuda.
 add_library(warpmeans_host OBJECT
   src/core/checks.cpp
+  src/core/coreset.cpp
   src/core/dataset.cpp
   src/core/density_sample.cpp
   src/core/device.cpp
   src/core/elbow.cpp
+  src/core/far_rows.cpp
   src/core/fit.cpp
   src/core/host_backend.cpp
   src/core/labels.cpp
@@ -42,7 +44,11 @@ add_library(warpmeans_host OBJECT
   src/core/memory.cpp
   src/core/minibatch.cpp
   src/core/minibatch_averages.cpp
+  src/core/minibatch_far_rows.cpp
   src/core/minibatch_pass.cpp
+  src/core/minibatch_revival.cpp
+  src/core/minibatch_stream.cpp
+  src/core/neighbors.cpp
   src/core/part.cpp
   src/core/placement.cpp
   src/core/predict.cpp
@@ -61,6 +67,7 @@ add_library(warpmeans_host OBJECT
   src/core/suggestion.cpp
   src/core/sweep.cpp
   src/core/valleys.cpp
+  src/core/ward.cpp
   src/reference/backend.cpp
   src/reference/batch.cpp
   src/reference/clusters.cpp

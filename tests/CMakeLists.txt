@@ -26,6 +26,7 @@ warpmeans_test_sources(unit_test
   unit/arithmetic_test.cpp
   unit/choosing_test.cpp
   unit/errors_test.cpp
+  unit/far_rows_test.cpp
   unit/hard_inputs_test.cpp
   unit/minibatch_test.cpp
   unit/promises_test.cpp
@@ -33,7 +34,8 @@ warpmeans_test_sources(unit_test
   unit/refinement_test.cpp
   unit/sampling_test.cpp
   unit/split_test.cpp
-  unit/steps_test.cpp)
+  unit/steps_test.cpp
+  unit/stream_test.cpp)
 target_link_libraries(unit_test PRIVATE warpmeans)
 target_compile_definitions(unit_test PRIVATE
   WARPMEANS_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

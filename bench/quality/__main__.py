@@ -17,6 +17,7 @@ TABLES = {
         choosing.noise,
         minibatch.minibatch,
         minibatch.chunks,
+        minibatch.orders,
         minibatch.codebook,
     )
 }

@@ -77,6 +77,30 @@ def minibatch(folder: Path) -> Table:
         yield shape, k, f"{ours / theirs - 1:+.2%}", *times(ours_time, peer_time)
 
 
+def hard_sets() -> Iterator[tuple[str, Array, int]]:
+    rng = np.random.default_rng(0)
+    groups = rng.normal(0, 10, (10, 8))[rng.integers(10, size=100_000)]
+    groups += rng.standard_normal(groups.shape)
+    yield "10 groups", groups, 10
+    yield "10 groups and 3 far rows", np.vstack([groups, rng.normal(0, 1000, (3, 8))]), 13
+    yield "Student's t(2)", rng.standard_t(2, (100_000, 1)), 256
+    yield "Gaussian", rng.standard_normal((100_000, 2)), 64
+
+
+def orders(_: Path) -> Table:
+    """Inertia above that of KMeans: fit, and partial_fit on chunks of 2,000 rows."""
+    yield "Data", "k", "fit", "Shuffled chunks", "Sorted by a column"
+    for name, rows, k in hard_sets():
+        models = [warpmeans.MiniBatchKMeans(k, random_state=0).fit(rows)]
+        for order in (np.random.default_rng(0).permutation(len(rows)), np.argsort(rows[:, 0])):
+            models.append(warpmeans.MiniBatchKMeans(k, random_state=0))
+            for chunk in np.array_split(rows[order], 50):
+                models[-1].partial_fit(chunk)
+        full = warpmeans.KMeans(k, random_state=0).fit(rows).inertia_
+        shape = f"{name}, {len(rows)} x {rows.shape[1]}"
+        yield shape, k, *(f"{-model.score(rows) / full - 1:+.1%}" for model in models)
+
+
 def chunks(_: Path) -> Table:
     """One pass of partial_fit over 200k x 128 rows with k=256, beside scikit-learn's."""
     yield "Data", "Rows a call", "Inertia", "Ours, ms", "scikit-learn, ms", "Ratio"

@@ -40,8 +40,8 @@ struct FitOptions {
   /// Stop once each center's squared shift is at most tol / k of its squared distance to the
   /// nearest other center. 0 runs until no label changes.
   double tol = 1e-4;
-  /// Once Lloyd has stopped within `max_iter`, search for a lower inertia by adding and removing
-  /// centers. A fit from given `centers` is never refined.
+  /// Once Lloyd has stopped, search for a lower inertia by adding and removing centers. A fit
+  /// from given `centers`, or with a `max_iter` of 1, is never refined.
   bool refine = true;
   Metric metric = Metric::euclidean;
   Weights weights{};

@@ -36,7 +36,7 @@ struct MiniBatchOptions {
   /// the batches has not fallen for this many steps. 0 never does.
   std::int32_t max_no_improvement = 10;
   /// A center is moved to a crowded cluster if giving up its place costs less than this share of
-  /// what a typical center's would. 0 moves none.
+  /// what a typical center's would. 0 moves none, not even to far rows or to a stream's new groups.
   double reassignment_ratio = 0.2;
   /// If false, no labels are returned, and `partial_fit` also leaves out the inertia and the sizes.
   bool compute_labels = true;
@@ -51,15 +51,18 @@ struct MiniBatchOptions {
 /// The default state has seen nothing.
 struct MiniBatchState {
   /// k x d moving averages of the rows. The centers are these, scaled to unit length for cosine and
-  /// rounded to the output type.
+  /// rounded to the output type. They may be edited between calls.
   std::vector<double> means;
-  /// For each cluster: the weight of its rows, of which the older ones count for less, and their
-  /// mean squared distance from the center that they met.
+  /// For each cluster: the weight of its rows, and their mean squared distance from the center that
+  /// they met.
   std::vector<double> weights;
   std::vector<double> spreads;
   /// Rows visited and batches taken.
   std::int64_t rows = 0;
   std::int64_t steps = 0;
+  /// For each cluster: the part of its spread that is due to rows unlike its earlier ones. Empty
+  /// stands for zeros.
+  std::vector<double> drifts{};
 
   bool operator==(const MiniBatchState&) const = default;
 };
@@ -91,8 +94,8 @@ MiniBatchFit<RealOf<T>> minibatch_fit(const Points<T>& points, const MiniBatchOp
 
 /// Advances `state` by one pass over a chunk of rows, and returns the new centers with the chunk's
 /// labels and inertia. The first chunk seeds the centers, so it needs k rows unless they are given.
-/// `max_iter`, `tol` and `max_no_improvement` play no part. A call that throws leaves `state` as it
-/// was. Blocks.
+/// Chunks may come in any order. `max_iter`, `tol` and `max_no_improvement` play no part. A call
+/// that throws leaves `state` as it was. Blocks.
 template <template <class> class Points, Element T>
 Fit<RealOf<T>> partial_fit(MiniBatchState& state, const Points<T>& points,
                            const MiniBatchOptions& options, const Device& device = Device::best()) {

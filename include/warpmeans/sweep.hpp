@@ -14,7 +14,8 @@
 namespace warpmeans {
 
 enum class SilhouetteMode : std::uint8_t {
-  /// Exact up to `exact_silhouette_rows` rows; above that, from `silhouette_sample_size` of them.
+  /// Exact up to `exact_silhouette_rows` rows; above that, from `silhouette_sample_size` of them
+  /// and the far ones.
   automatic,
   exact,
   none,

@@ -125,7 +125,7 @@ class Batch {
   virtual std::vector<Status> read_progress() = 0;
 
   /// Up to `count` rows at a positive distance from their center, farthest first, ties to the
-  /// lowest row. For a model that needs a refill.
+  /// lowest row. For a model that needs a refill, or after `finish`.
   virtual RowList farthest_rows(int model, std::int64_t count) = 0;
 
   /// Moves rows[i] to clusters[i], in labels and sums, and marks the model refilled.
@@ -135,6 +135,9 @@ class Batch {
   /// Labels every row for every model's current centers. Returns each model's inertia: the exact
   /// sum of the rounded products weight * distance. No iteration follows.
   virtual std::vector<double> finish(Next next = Next::nothing) = 0;
+
+  /// After `finish`: the rows that `round` pools, ascending.
+  virtual RowList draw_pool(int model, const SeedRound& round) = 0;
 
   /// After `finish` for seeding: runs rounds[m] for each model m, whose centers are its seeds so
   /// far, and returns the rows adopted, in order. A round of no steps is skipped.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <memory>
 #include <numeric>
 #include <optional>
 #include <string>
@@ -11,8 +12,11 @@
 #include "core/checks.hpp"
 #include "core/lloyd.hpp"
 #include "core/minibatch_averages.hpp"
+#include "core/minibatch_far_rows.hpp"
 #include "core/minibatch_pass.hpp"
+#include "core/minibatch_revival.hpp"
 #include "core/minibatch_schedule.hpp"
+#include "core/minibatch_stream.hpp"
 #include "core/refine.hpp"
 #include "core/reshape.hpp"
 #include "core/sample.hpp"
@@ -24,11 +28,13 @@ namespace warpmeans {
 namespace core {
 namespace {
 
-/// A fit can forget fast, since closing averages the noise out. A stream has no such end.
-constexpr int fit_forgetting = 6;
-constexpr int stream_forgetting = 2;
+/// A fit can forget fast, since closing averages the noise out.
+constexpr int forgetting = 6;
 
-enum class Draw : std::uint8_t { sample, pass, revival };
+/// A second repair is for tails so heavy that the first one saw only their tips.
+constexpr int most_repairs = 2;
+
+enum class Draw : std::uint8_t { sample, pass, revival, seeds };
 
 std::uint64_t key_for(const MiniBatchOptions& options, Draw draw, std::int64_t step = 0) {
   return random_bits(derive_key(options.seed, Purpose::minibatch, static_cast<int>(draw)), step);
@@ -70,8 +76,9 @@ std::int32_t checked_state(const MiniBatchState& state, std::int32_t k, std::int
       std::ssize(state.means) % clusters != 0 ||
       !std::ranges::all_of(state.means, [](double mean) { return usable(mean); }) ||
       !std::ranges::all_of(state.weights, is_size) ||
-      !std::ranges::all_of(state.spreads, is_size) || !is_count(state.rows) ||
-      !is_count(state.steps)) {
+      (!state.drifts.empty() && std::ssize(state.drifts) != clusters) ||
+      !std::ranges::all_of(state.drifts, is_size) || !std::ranges::all_of(state.spreads, is_size) ||
+      !is_count(state.rows) || !is_count(state.steps)) {
     throw InvalidArgument("state", "must be the default one, or one that a fit has left");
   }
   if (k != 0 && k != clusters) {
@@ -116,39 +123,41 @@ MiniBatchState first_state(Dataset& data, std::int32_t k, const MiniBatchOptions
 /// Advances the averages, a batch at a time.
 class Stepper {
  public:
-  enum class Revival : std::uint8_t { off, on };
-
   /// A pass has `batches` batches, and `steps` are planned. `weight_unit` is as for a Pass.
   struct Plan {
     std::int64_t batches;
     std::int64_t steps;
-    int forgetting;
     double weight_unit;
   };
 
   Stepper(Dataset& data, const MiniBatchOptions& options, const Plan& plan, MiniBatchState& state)
       : data_(data), options_(options), plan_(plan), state_(state), first_step_(state.steps) {}
 
-  /// Takes up to `steps` steps from the start of a pass. After each it calls go_on(batch, largest
-  /// relative shift), and returns false if that does.
-  template <class GoOn>
-  bool take(std::int64_t steps, Revival revival, GoOn go_on) {
+  /// Calls step(rows) for up to `steps` batches from the start of a pass. Returns false if that
+  /// does.
+  template <class Step>
+  bool take(std::int64_t steps, Step step) {
     std::optional<Pass> pass;
-    for (std::int64_t step = 0; step < steps; ++step) {
+    bool go_on = true;
+    for (std::int64_t taken = 0; taken < steps && go_on; ++taken) {
       report(state_.steps - first_step_);
-      if (step % plan_.batches == 0) {
+      if (taken % plan_.batches == 0) {
         pass.emplace(data_, key_for(options_, Draw::pass, state_.steps), plan_.batches,
-                     std::min(plan_.batches, steps - step), plan_.weight_unit);
+                     std::min(plan_.batches, steps - taken), plan_.weight_unit);
       }
-      const BatchFigures batch = pass->next(centers_of(data_, state_));
-      const double shift = absorb(state_, batch, plan_.forgetting);
-      if (revival == Revival::on && completes_round(batch)) {
-        revive(data_, state_, batch, options_.reassignment_ratio,
-               key_for(options_, Draw::revival, state_.steps));
-      }
-      if (!go_on(batch, shift)) return false;
+      pass->next(static_cast<int>(state_.weights.size()),
+                 [&](const BatchRows& rows) { go_on = step(rows); });
     }
-    return true;
+    return go_on;
+  }
+
+  /// Clusters are judged each time that they have had four more rows on average, and in a long
+  /// stream, where they change slowly, about 16 times for each doubling of the rows.
+  void revive_if_due(const BatchFigures& batch, std::int64_t least_period = 0) {
+    const std::int64_t period = std::max(4 * std::ssize(state_.weights), least_period);
+    if (state_.rows % period >= batch.rows) return;
+    revive(data_, state_, batch, options_.reassignment_ratio,
+           key_for(options_, Draw::revival, state_.steps));
   }
 
   void finish() { report(plan_.steps); }
@@ -158,11 +167,6 @@ class Stepper {
   }
 
  private:
-  /// Clusters are judged each time that they have had four more rows on average.
-  [[nodiscard]] bool completes_round(const BatchFigures& batch) const {
-    return state_.rows % (4 * std::ssize(state_.weights)) < batch.rows;
-  }
-
   void report(std::int64_t done) {
     data_.monitor().report({Stage::iterating, done, plan_.steps, passes()});
   }
@@ -179,34 +183,49 @@ struct Outcome {
   Centers centers;
   MiniBatchState state;
   Status status;
+  Evidence seen;
 };
 
 Outcome search_and_close(Dataset& data, std::int32_t k, const Schedule& plan,
                          const MiniBatchOptions& options) {
   MiniBatchState state = first_state(data, k, options);
-  Stepper stepper(data, options, {plan.batches, plan.searching + plan.closing, fit_forgetting, 1},
-                  state);
+  Stepper stepper(data, options, {plan.batches, plan.searching + plan.closing, 1}, state);
+  if (data.rows() < few_rows_per_cluster * k) {
+    // A center would jump from its seed to one or two other rows, and starve there.
+    absorb(state, BatchRows{data, 1}.measure(centers_of(data, state)), 0);
+    state.rows = state.steps = 0;
+  }
+  Evidence seen{std::vector<Scatter>(k)};
   Plateau plateau(plan.usual_closing, options.max_no_improvement);
-  const bool full_length =
-      stepper.take(plan.searching, Stepper::Revival::on, [&](const auto& batch, double shift) {
-        const bool flat = plateau.reached(batch.inertia / batch.weight);
-        const bool settled = options.tol > 0 && shift <= options.tol;
-        return !settled && !(flat && state.steps >= plan.usual_searching);
-      });
+  const bool full_length = stepper.take(plan.searching, [&](const BatchRows& rows) {
+    const BatchFigures batch = rows.measure(centers_of(data, state));
+    seen.note(batch);
+    const double shift = absorb(state, batch, forgetting);
+    stepper.revive_if_due(batch);
+    const bool flat = plateau.reached(batch.inertia / batch.weight);
+    const bool settled = options.tol > 0 && shift <= options.tol;
+    return !settled && !(flat && state.steps >= plan.usual_searching);
+  });
 
   MiniBatchState totals = averages_at(state.means, data.cols());
-  stepper.take(full_length ? plan.closing : std::min(plan.closing, plan.usual_closing),
-               Stepper::Revival::off, [&](const auto& batch, double /*shift*/) {
-                 absorb(totals, batch, 0);
-                 return true;
-               });
+  const std::int64_t steps =
+      full_length ? plan.closing : std::min(plan.closing, plan.usual_closing);
+  stepper.take(steps, [&](const BatchRows& rows) {
+    const BatchFigures batch = rows.measure(centers_of(data, state));
+    absorb(state, batch, forgetting);
+    absorb(totals, batch, 0);
+    seen.note(batch);
+    batch.add_to(seen.clusters);
+    return true;
+  });
   stepper.finish();
   totals.rows = state.rows;
   totals.steps = state.steps;
   Centers centers = centers_of(data, totals);
   return {std::move(centers),
           std::move(totals),
-          {full_length ? State::max_iter : State::tolerance, stepper.passes()}};
+          {full_length ? State::max_iter : State::tolerance, stepper.passes()},
+          std::move(seen)};
 }
 
 /// Puts the averages at the centers of a Lloyd run.
@@ -219,7 +238,9 @@ void adopt(Outcome& outcome, Solution solution) {
     state.weights.push_back(cluster.weight);
     state.spreads.push_back(spread_of(cluster));
   }
+  state.drifts.assign(solution.k(), 0);
   outcome.centers = std::move(solution.centers);
+  outcome.seen = {std::move(solution.clusters)};
 }
 
 /// For a batch that holds every row, where the full method costs no more.
@@ -250,10 +271,14 @@ class Labeler {
   }
 
   Solution measure(const Centers& centers, Status status) {
+    return measure(*data_.backend().start({centers}), centers, status);
+  }
+
+  /// `batch` has just been started with `centers`, and is left finished.
+  Solution measure(Batch& batch, const Centers& centers, Status status) {
     data_.monitor().report({Stage::labeling});
-    const auto batch = data_.backend().start({centers});
-    Solution solution{centers, batch->finish().front(), status, {}};
-    Labeling labeling = batch->labeling(0);
+    Solution solution{centers, batch.finish().front(), status, {}};
+    Labeling labeling = batch.labeling(0);
     if (wanted_ && all_rows()) {
       data_.backend().write_labels(labeling, labels_.data());
       // Streamed rows would otherwise be labeled once more.
@@ -290,6 +315,32 @@ bool needs_refill(const Solution& solution) {
          std::ranges::any_of(solution.clusters, [](const Scatter& own) { return own.rows == 0; });
 }
 
+/// Labels the rows, which shows what the batches could not: far rows that have no center, and
+/// centers that have no rows. One iteration of Lloyd's ends the repair of either.
+Solution label_and_repair(Dataset& data, Labeler& labeler, Outcome& outcome, bool batched,
+                          const MiniBatchOptions& options) {
+  const bool may_move = options.reassignment_ratio > 0 && (batched || !options.centers.given());
+  for (int repairs = 0;; ++repairs) {
+    auto batch = data.backend().start({outcome.centers});
+    Solution solution = labeler.measure(*batch, outcome.centers, outcome.status);
+    std::vector<Centers> starts;
+    if (may_move && repairs < most_repairs) {
+      auto refitted = refit_for_far_rows(data, batch, solution, outcome.seen, options);
+      if (refitted) starts.push_back(std::move(*refitted));
+    }
+    batch.reset();
+    const bool refills = batched && repairs == 0 && needs_refill(solution);
+    if (refills) starts.push_back(outcome.centers);
+    if (starts.empty()) return solution;
+
+    std::vector<Solution> repaired = descend(data, std::move(starts), {0, 1});
+    Solution& best = *std::ranges::min_element(repaired, {}, &Solution::inertia);
+    if (!refills && best.inertia >= solution.inertia) return solution;
+    if (!batched) number_canonically(best);
+    adopt(outcome, std::move(best));
+  }
+}
+
 template <class Real>
 MiniBatchFit<Real> run_fit(const AnyMatrix& points, const MiniBatchOptions& options,
                            const Device& device) {
@@ -304,13 +355,11 @@ MiniBatchFit<Real> run_fit(const AnyMatrix& points, const MiniBatchOptions& opti
   Outcome outcome =
       plan.batches > 1 ? search_and_close(data, k, plan, options) : run_lloyd(data, k, options);
   Labeler labeler(data, options);
-  Solution solution = labeler.measure(outcome.centers, outcome.status);
-  if (plan.batches > 1 && needs_refill(solution)) {
-    // One iteration of Lloyd's gives empty clusters the farthest rows.
-    adopt(outcome, std::move(descend(data, {outcome.centers}, {0, 1}).front()));
-    solution = labeler.measure(outcome.centers, outcome.status);
+  Solution solution = label_and_repair(data, labeler, outcome, plan.batches > 1, options);
+  // Passes may have been cut off, but `partial_fit` goes on from all rows.
+  for (std::int32_t cluster = 0; cluster < k && data.has_equal_weights(); ++cluster) {
+    outcome.state.weights[cluster] = static_cast<double>(solution.clusters[cluster].rows);
   }
-
   std::vector<double>& weights = outcome.state.weights;
   for (double& weight : weights) weight *= data.in_callers_weights(1);
   check_total_weight(std::accumulate(weights.begin(), weights.end(), 0.0));
@@ -331,6 +380,7 @@ MiniBatchFit<Real> run_chunk(const MiniBatchState& before, const AnyMatrix& poin
     data.ranks().check_same({{"state", before.means},
                              {"state", before.weights},
                              {"state", before.spreads},
+                             {"state", before.drifts},
                              {"state", before.rows},
                              {"state", before.steps}});
   }
@@ -338,16 +388,22 @@ MiniBatchFit<Real> run_chunk(const MiniBatchState& before, const AnyMatrix& poin
 
   MiniBatchState state = started ? before : first_state(data, k, options);
   const std::int64_t batches = chunk_batches(data.rows(), k, options);
-  Stepper stepper(data, options, {batches, batches, stream_forgetting, data.in_callers_weights(1)},
-                  state);
-  stepper.take(batches, Stepper::Revival::on, [](const auto&... /*step*/) { return true; });
+  state.drifts.resize(k);
+  Stepper stepper(data, options, {batches, batches, data.in_callers_weights(1)}, state);
+  stepper.take(batches, [&](const BatchRows& rows) {
+    const auto [batch, steady] = take_from_stream(state, rows, options.reassignment_ratio > 0,
+                                                  key_for(options, Draw::seeds, state.steps));
+    if (steady)
+      stepper.revive_if_due(batch, std::int64_t{1} << std::max(0, std::ilogb(state.rows) - 4));
+    return true;
+  });
   stepper.finish();
 
   const Centers centers = centers_of(data, state);
   const Status status{State::max_iter, 1};
   Labeler labeler(data, options);
-  const Solution solution =
-      options.compute_labels ? labeler.measure(centers, status) : Solution{centers, 0, status, {}};
+  Solution solution{centers, 0, status, {}};
+  if (options.compute_labels) solution = labeler.measure(centers, status);
   Fit<Real> fit = std::move(labeler).result<Real>(solution);
   fit.k = k;
   if (!options.compute_labels) fit.inertia = std::numeric_limits<double>::quiet_NaN();

@@ -10,6 +10,22 @@
 
 namespace warpmeans::core {
 
+inline int cols_of(const MiniBatchState& state) {
+  return static_cast<int>(state.means.size() / state.weights.size());
+}
+
+/// Some rows of positive total weight, and their mean squared distance from a center.
+struct RowSummary {
+  const double* mean;
+  double weight;
+  double spread;
+};
+
+/// Adds rows to a cluster, in whose mean and spread they count `emphasis` times. Returns the share
+/// that they have there.
+double blend(MiniBatchState& state, std::int64_t cluster, const RowSummary& part,
+             double emphasis = 1);
+
 /// Averages that rest at `centers` and have no weight yet.
 MiniBatchState averages_at(Centers centers, int cols);
 
@@ -18,16 +34,11 @@ Centers centers_of(const Dataset& data, const MiniBatchState& state);
 
 /// Adds a batch to the averages. The t-th row visited counts in proportion to t^`forgetting`, so
 /// they cover about the last 1 / (forgetting + 1) of the rows, however long the run turns out to
-/// be. Returns the largest ratio of a mean's squared shift to its cluster's spread.
+/// be, but no cluster fades below four rows. Returns the largest ratio of a mean's squared shift to
+/// its cluster's spread.
 double absorb(MiniBatchState& state, const BatchFigures& batch, int forgetting);
 
 /// Throws InvalidData if the weight of all clusters has overflowed.
 void check_total_weight(double total);
-
-/// Merges clusters that are of little use into their neighbors, and splits clusters of high inertia
-/// with the centers that this frees. `batch` is the last one absorbed, and `ratio` the reassignment
-/// ratio.
-void revive(Dataset& data, MiniBatchState& state, const BatchFigures& batch, double ratio,
-            std::uint64_t key);
 
 }  // namespace warpmeans::core

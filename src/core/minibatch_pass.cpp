@@ -18,37 +18,6 @@ std::size_t row_bytes(const Dataset& data) {
   return static_cast<std::size_t>(data.cols()) * element_bytes(data.points().type);
 }
 
-/// The mean square of the distances is at most 1.6 times their squared mean for normal rows, and
-/// m times if one of m rows lies far off.
-bool is_compact(const Scatter& cluster) {
-  if (cluster.rows == 0) return false;
-  const double distance = cluster.distances / cluster.weight;
-  const double limit = std::max(1.9, static_cast<double>(cluster.rows) / 4);
-  return spread_of(cluster) <= limit * distance * distance;
-}
-
-/// A weight of 1 in the backend of `rows` counts as `unit`.
-BatchFigures measure(Dataset& rows, const Centers& centers, double unit) {
-  const auto k = static_cast<std::int32_t>(centers.size() / rows.cols());
-  const auto batch = rows.backend().start({centers});
-  const double inertia = batch->finish().front();
-  check_inertia(inertia);
-
-  BatchFigures figures;
-  figures.rows = rows.rows();
-  figures.inertia = inertia * unit;
-  const Labeling labeling = batch->labeling(0);
-  figures.means = std::move(rows.backend().means({&labeling, 1}, {&k, 1}).front());
-  const auto scatters = rows.backend().scatter({&labeling, 1}, {&centers, 1});
-  for (const Scatter& cluster : scatters.front()) {
-    figures.weights.push_back(cluster.weight * unit);
-    figures.spreads.push_back(spread_of(cluster));
-    figures.compact.push_back(is_compact(cluster));
-    figures.weight += figures.weights.back();
-  }
-  return figures;
-}
-
 /// All at once, because finding streamed rows among those of weight 0 goes through every weight.
 void read_weights(Dataset& data, std::span<Sample> samples) {
   RowList rows;
@@ -64,6 +33,36 @@ void read_weights(Dataset& data, std::span<Sample> samples) {
 
 }  // namespace
 
+void BatchFigures::add_to(std::span<Scatter> totals) const {
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    totals[i].rows += clusters[i].rows;
+    totals[i].weight += clusters[i].weight * unit;
+    totals[i].squares += clusters[i].squares * unit;
+    totals[i].distances += clusters[i].distances * unit;
+  }
+}
+
+BatchFigures BatchRows::measure(const Centers& centers) const {
+  const auto k = static_cast<std::int32_t>(centers.size() / data.cols());
+  const auto batch = data.backend().start({centers});
+  const double inertia = batch->finish().front();
+  check_inertia(inertia);
+
+  BatchFigures figures;
+  figures.rows = data.rows();
+  figures.inertia = inertia * unit;
+  figures.unit = unit;
+  const Labeling labeling = batch->labeling(0);
+  figures.means = std::move(data.backend().means({&labeling, 1}, {&k, 1}).front());
+  figures.clusters = std::move(data.backend().scatter({&labeling, 1}, {&centers, 1}).front());
+  for (const Scatter& cluster : figures.clusters) {
+    figures.weights.push_back(cluster.weight * unit);
+    figures.spreads.push_back(spread_of(cluster));
+    figures.weight += figures.weights.back();
+  }
+  return figures;
+}
+
 GatheredRows::GatheredRows(Dataset& parent, std::span<const Sample> samples) : parent_(parent) {
   const RowInterval own = parent.backend().own_rows();
   RowList rows;
@@ -72,6 +71,7 @@ GatheredRows::GatheredRows(Dataset& parent, std::span<const Sample> samples) : p
     const auto end = std::ranges::lower_bound(sample.rows, own.end) - sample.rows.begin();
     rows.insert(rows.end(), sample.rows.begin() + first, sample.rows.begin() + end);
     if (!sample.weights.empty()) {
+      weighted_ = true;
       weights_.insert(weights_.end(), sample.weights.begin() + first, sample.weights.begin() + end);
     }
     bounds_.push_back(rows.size());
@@ -88,7 +88,7 @@ void GatheredRows::open(std::size_t sample, double visits,
     return MatrixView<T>(values + first * parent_.cols(), count, parent_.cols(), values_.space());
   });
   Dataset data(parent_, points, parent_.metric(), visits, Dataset::Holders::ranks);
-  if (!parent_.has_equal_weights()) data.weigh(std::span(weights_).subspan(first, count));
+  if (weighted_) data.weigh(std::span(weights_).subspan(first, count));
   use(data);
 }
 
@@ -100,16 +100,12 @@ Pass::Pass(Dataset& data, std::uint64_t key, std::int64_t batches, std::int64_t 
       weight_unit_(weight_unit),
       order_(sample_rows(random_bits(key, 1), batches, steps)) {}
 
-BatchFigures Pass::next(const Centers& centers) {
-  if (batches_ == 1) return measure(data_, centers, weight_unit_);
-  const auto k = static_cast<int>(centers.size() / data_.cols());
+void Pass::next(int k, const std::function<void(const BatchRows&)>& use) {
+  if (batches_ == 1) return use({data_, weight_unit_});
   if (!ahead_ || taken_ == ahead_->samples()) read_ahead(k);
-  BatchFigures figures;
-  ahead_->open(taken_++, k, [&](Dataset& rows) {
-    figures = measure(rows, centers, rows.in_callers_weights(1) * weight_unit_);
-  });
+  ahead_->open(taken_++, k,
+               [&](Dataset& rows) { use({rows, rows.in_callers_weights(1) * weight_unit_}); });
   ++step_;
-  return figures;
 }
 
 RowList Pass::rows_of_step(std::int64_t step) const {

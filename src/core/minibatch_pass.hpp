@@ -26,6 +26,8 @@ class GatheredRows {
  private:
   Dataset& parent_;
   Buffer<std::byte> values_;
+  /// A rank may hold none of the rows, so its weights do not tell.
+  bool weighted_ = false;
   std::vector<double> weights_;
   /// Where each sample's rows begin, and the last one's end.
   std::vector<std::size_t> bounds_{0};
@@ -45,8 +47,21 @@ struct BatchFigures {
   Centers means;
   std::vector<double> weights;
   std::vector<double> spreads;
-  /// Whether the cluster has rows, and no far one among them outweighs the rest.
-  std::vector<bool> compact;
+  /// The same clusters, in the weights of the batch's own backend. One of those counts as `unit`.
+  std::vector<Scatter> clusters;
+  double unit = 1;
+
+  [[nodiscard]] double row_weight() const { return weight / static_cast<double>(rows); }
+
+  void add_to(std::span<Scatter> totals) const;
+};
+
+/// The rows of one batch. A weight of 1 in their backend counts as `unit`.
+struct BatchRows {
+  Dataset& data;
+  double unit;
+
+  [[nodiscard]] BatchFigures measure(const Centers& centers) const;
 };
 
 /// One pass over the rows, in `batches` batches that differ by at most one row.
@@ -60,8 +75,8 @@ class Pass {
   Pass(Dataset& data, std::uint64_t key, std::int64_t batches, std::int64_t steps,
        double weight_unit);
 
-  /// Labels the next batch.
-  BatchFigures next(const Centers& centers);
+  /// Calls `use` with the next batch, which is to meet k centers.
+  void next(int k, const std::function<void(const BatchRows&)>& use);
 
  private:
   [[nodiscard]] RowList rows_of_step(std::int64_t step) const;

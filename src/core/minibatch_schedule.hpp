@@ -26,6 +26,9 @@ inline std::int64_t usual_sample(std::int64_t rows, std::int64_t k) {
 inline constexpr std::int32_t usual_iterations = 30;
 inline constexpr std::int64_t refined_rows = 256;
 
+/// With fewer rows than this for each cluster, a fit starts from the means of the seeds' clusters.
+inline constexpr std::int64_t few_rows_per_cluster = 24;
+
 /// How many batches of about `size` rows make a pass.
 inline std::int64_t batches_in(std::int64_t rows, std::int64_t size) {
   return size >= rows ? 1 : (rows + size / 2) / size;
@@ -53,7 +56,8 @@ inline Schedule plan_schedule(std::int64_t rows, std::int64_t k, bool equal_weig
                               const MiniBatchOptions& options) {
   // Up to here, Lloyd's iterations take less time than the fixed work of the steps would.
   constexpr std::int64_t few_rows = 1 << 14;
-  constexpr std::int64_t fewest_batches = 8;
+  // Small clusters settle in few steps, and more would be mostly work for the centers.
+  const std::int64_t fewest_batches = rows < few_rows_per_cluster * k ? 2 : 8;
   // More steps a pass than this gain little, and cost their fixed work.
   constexpr std::int64_t most_batches = 32;
   // The mean of 1024 rows adds about 1/1024 to a cluster's inertia, so a pass need visit no more.

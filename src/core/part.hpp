@@ -36,9 +36,6 @@ class PartBatch : public Batch {
   /// `finish`, with the inertias not yet rounded.
   virtual std::vector<ExactSum> finish_exactly(Next next) = 0;
 
-  /// After `finish`: the rows that `round` pools, ascending.
-  virtual RowList draw_pool(int model, const SeedRound& round) = 0;
-
   void update(const StopRule& rule) final { update_from(rule, nullptr); }
   std::vector<double> finish(Next next = Next::nothing) final;
 };

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
+#include "core/coreset.hpp"
+#include "core/far_rows.hpp"
 #include "core/row_moves.hpp"
-#include "core/sample.hpp"
 #include "core/search.hpp"
 
 namespace warpmeans::core {
@@ -28,6 +30,12 @@ constexpr Budget small_sweep_budget{6e7, 12, 384, moves_pace};
 constexpr Budget sample_budget{4e9, 4, 24, lloyd_pace};
 constexpr Budget all_rows_budget{1e10, 3, 20, lloyd_pace};
 constexpr Budget brief_budget{0, 4, 4, lloyd_pace};
+
+/// The most times in a row that far rows are seated.
+constexpr int most_seatings = 4;
+
+/// The iterations in which a start from the search must overtake a run that reached `max_iter`.
+constexpr std::int32_t trial_iterations = 2;
 
 bool is_small(const Dataset& data, std::int32_t k) {
   return data.rows() <= 512 && data.rows() * data.cols() * k <= 1 << 19;
@@ -54,22 +62,44 @@ std::vector<Centers> centers_of(const std::vector<Solution>& solutions) {
   return centers;
 }
 
+/// Gives centers to the far rows of `solution` for as long as that gains. Returns whether it did.
+bool seat_while_it_gains(Dataset& data, Solution& solution, std::int32_t passes) {
+  int seatings = 0;
+  for (; seatings < most_seatings && solution.k() > 1; ++seatings) {
+    if (!may_have_far_rows(solution.clusters)) break;
+    auto batch = data.backend().start({solution.centers});
+    batch->finish();
+    std::optional<Centers> start = seat_far_rows(data, *batch, solution);
+    batch.reset();
+    if (!start) break;
+    Solution seated = std::move(lloyd_descent(data)({std::move(*start)}, passes).front());
+    if (seated.inertia >= solution.inertia) break;
+    solution = std::move(seated);
+  }
+  return seatings > 0;
+}
+
 class Refiner {
  public:
-  Refiner(Dataset& data, std::vector<Solution>& solutions, const StopRule& rule, std::uint64_t seed)
-      : data_(data), solutions_(solutions), rule_(rule), key_(derive_key(seed, Purpose::search)) {}
+  Refiner(Dataset& data, std::vector<Solution>& solutions, const StopRule& rule, std::uint64_t seed,
+          Effort effort)
+      : data_(data),
+        solutions_(solutions),
+        rule_(rule),
+        key_(derive_key(seed, Purpose::search)),
+        effort_(effort) {}
 
-  void run(Effort effort) {
+  void run() {
     const bool sweeps = solutions_.size() > 1;
     const std::int32_t k = solutions_.back().k();
     // Up to this many rows a single fit can afford them all, and tells close minima apart better.
     const std::int64_t size = sweeps || data_.rows() > 1 << 17 ? sample_size(data_, k) : 0;
-    const bool brief = effort == Effort::brief;
+    const bool brief = effort_ == Effort::brief;
     if (is_small(data_, k)) {
       const Budget& budget = sweeps && !brief ? small_sweep_budget : small_fit_budget;
       search_small_table(begin(budget, data_.rows()));
     } else if (size > 0) {
-      search_sample(size, begin(sample_budget, size));
+      search_coreset(size, begin(sample_budget, size));
     } else {
       search_all_rows(begin(brief ? brief_budget : all_rows_budget, data_.rows()));
     }
@@ -85,7 +115,10 @@ class Refiner {
     const double rounds = std::clamp(budget.terms / terms, budget.least_rounds, budget.most_rounds);
     progress_ = {Stage::refining, 0, static_cast<std::int64_t>(rounds)};
     data_.monitor().report(progress_);
-    return {key_, static_cast<std::int32_t>(rounds), budget.pace};
+    Pace pace = budget.pace;
+    pace.growing_passes = std::min(pace.growing_passes, rule_.max_iter);
+    pace.passes = std::min(pace.passes, rule_.max_iter);
+    return {key_, static_cast<std::int32_t>(rounds), pace};
   }
 
   std::vector<bool> search_from(std::vector<Solution>& best, Dataset& data, const Descent& descent,
@@ -112,24 +145,35 @@ class Refiner {
     finish(best, std::vector(best.size(), true));
   }
 
-  void search_sample(std::int64_t size, const SearchPlan& plan) {
+  /// The search by Lloyd's iterations, and then the move that it lacks.
+  std::vector<bool> search_and_seat(std::vector<Solution>& best, Dataset& data,
+                                    const SearchPlan& plan) {
+    std::vector<bool> changed = search_from(best, data, lloyd_descent(data), plan);
+    for (std::size_t i = 0; i < best.size() && effort_ == Effort::full; ++i) {
+      if (seat_while_it_gains(data, best[i], plan.pace.passes)) changed[i] = true;
+    }
+    return changed;
+  }
+
+  void search_coreset(std::int64_t size, const SearchPlan& plan) {
     std::vector<Solution> best;
     std::vector<bool> changed;
     {
-      const double visits =
-          static_cast<double>(plan.rounds) * plan.pace.passes * solutions_.back().k();
-      SampledData sample(data_, draw_sample(data_, derive_key(key_, Purpose::sample), size),
-                         visits);
-      const Descent descent = lloyd_descent(sample.data());
-      best = descent(centers_of(solutions_), plan.pace.passes);
-      changed = search_from(best, sample.data(), descent, plan);
+      // A row that is far from the centers of a small k is far from those of the largest, or in one
+      // of its small clusters.
+      const Solution& largest = solutions_.back();
+      const double visits = static_cast<double>(plan.rounds) * plan.pace.passes * largest.k();
+      SampledData coreset(
+          data_, draw_coreset(data_, largest, derive_key(key_, Purpose::sample), size), visits);
+      best = lloyd_descent(coreset.data())(centers_of(solutions_), plan.pace.passes);
+      changed = search_and_seat(best, coreset.data(), plan);
     }
     finish(best, changed);
   }
 
   void search_all_rows(const SearchPlan& plan) {
     std::vector<Solution> best = solutions_;
-    const std::vector<bool> changed = search_from(best, data_, lloyd_descent(data_), plan);
+    const std::vector<bool> changed = search_and_seat(best, data_, plan);
     finish(best, changed);
   }
 
@@ -139,12 +183,19 @@ class Refiner {
     std::vector<Centers> starts;
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (!chosen[i]) continue;
+      Centers start = data_.as_start(found[i].centers);
+      if (solutions_[i].status.state == State::max_iter) {
+        // Lloyd is slow to settle on these rows, so a second long run must first show its worth.
+        const StopRule trial{rule_.tol, std::min(trial_iterations, rule_.max_iter)};
+        Solution tried = std::move(descend(data_, {std::move(start)}, trial).front());
+        if (tried.inertia >= solutions_[i].inertia) continue;
+        start = std::move(tried.centers);
+      }
       holders.push_back(&solutions_[i]);
-      starts.push_back(data_.as_start(found[i].centers));
+      starts.push_back(std::move(start));
     }
     std::vector<Solution> finished = descend(data_, std::move(starts), rule_);
     for (std::size_t i = 0; i < finished.size(); ++i) {
-      if (finished[i].status.state == State::max_iter) continue;
       finished[i].status.iterations = holders[i]->status.iterations;
       if (finished[i].inertia < holders[i]->inertia) *holders[i] = std::move(finished[i]);
     }
@@ -154,6 +205,7 @@ class Refiner {
   std::vector<Solution>& solutions_;
   StopRule rule_;
   std::uint64_t key_;
+  Effort effort_;
   Progress progress_;
 };
 
@@ -161,17 +213,18 @@ class Refiner {
 
 void refine(Dataset& data, std::vector<Solution>& solutions, const StopRule& rule,
             std::uint64_t seed, Effort effort) {
+  // A limit of 1 asks for one step from the seeds, as programs do that drive the iterations
+  // themselves.
+  if (rule.max_iter == 1) return;
   std::vector<Solution*> holders;
-  std::vector<Solution> converged;
+  std::vector<Solution> finite;
   for (Solution& solution : solutions) {
-    if (solution.status.state == State::max_iter || !std::isfinite(solution.inertia)) continue;
+    if (!std::isfinite(solution.inertia)) continue;
     holders.push_back(&solution);
-    converged.push_back(std::move(solution));
+    finite.push_back(std::move(solution));
   }
-  if (!converged.empty() && converged.back().k() > 1) {
-    Refiner(data, converged, rule, seed).run(effort);
-  }
-  for (std::size_t i = 0; i < holders.size(); ++i) *holders[i] = std::move(converged[i]);
+  if (!finite.empty() && finite.back().k() > 1) Refiner(data, finite, rule, seed, effort).run();
+  for (std::size_t i = 0; i < holders.size(); ++i) *holders[i] = std::move(finite[i]);
 }
 
 void make_monotone(Dataset& data, std::vector<Solution>& solutions, const StopRule& rule) {

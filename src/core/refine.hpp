@@ -10,9 +10,9 @@ namespace warpmeans::core {
 
 enum class Effort : std::uint8_t { full, brief };
 
-/// Searches from each of `solutions`, which are ordered by k, unless it stopped at `max_iter`.
-/// A solution is replaced only by a Lloyd run on all rows that meets `rule` at a lower inertia, and
-/// keeps its count of iterations.
+/// Searches from each of `solutions`, which are ordered by k. A solution is replaced only by a
+/// Lloyd run on all rows under `rule` that ends at a lower inertia, and keeps its count of
+/// iterations.
 void refine(Dataset& data, std::vector<Solution>& solutions, const StopRule& rule,
             std::uint64_t seed, Effort effort = Effort::full);
 

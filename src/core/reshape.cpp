@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/top_rows.hpp"
+#include "core/ward.hpp"
 #include "kernels/common/distance.hpp"
 #include "kernels/common/random.hpp"
 #include "kernels/common/rows.hpp"
@@ -94,15 +95,14 @@ class Merger {
 
   double* center(std::int64_t cluster) { return centers_.data() + cluster * cols_; }
 
-  /// Uniting clusters of weights a and b raises the inertia by ab / (a + b) times the squared
-  /// distance of their centers. A random factor lets repeated tries take different pairs.
+  /// A random factor lets repeated tries take different pairs.
   Pair cheapest_pair(std::int64_t cluster) {
     monitor_.poll();
     Pair best{0, cluster, -1};
     const double weight = weights_[cluster];
     for (std::int64_t other = 0; other < std::ssize(weights_); ++other) {
       if (other == cluster || weights_[other] < 0) continue;
-      const double mass = weight > 0 ? weight * weights_[other] / (weight + weights_[other]) : 0;
+      const double mass = ward_factor(weight, weights_[other]);
       const double factor = steadiness_ + random_uniform(key_, cluster * other + cluster + other);
       const double cost = mass * factor * squared_distance(center(cluster), center(other), cols_);
       if (best.staying < 0 || cost < best.cost) best = {cost, cluster, other};

@@ -33,6 +33,11 @@ Sample draw_sample(Dataset& data, std::uint64_t key, std::int64_t count) {
   return sample;
 }
 
+std::vector<double> read_weights(Dataset& data, const RowList& rows) {
+  if (data.has_equal_weights() || rows.empty()) return std::vector(rows.size(), 1.0);
+  return data.backend().read_weights(rows);
+}
+
 RowCopy::RowCopy(Memory& memory, const RowList& rows, int cols, bool wide, const Read& read) {
   wide ? fill<double>(memory, rows, cols, read) : fill<float>(memory, rows, cols, read);
 }

@@ -14,12 +14,15 @@ namespace warpmeans::core {
 struct Sample {
   /// Ascending.
   RowList rows;
-  /// In proportion to the weight that each row stands for. Empty if all stand for the same.
+  /// The weight that each row stands for, in the backend's units. Empty if all stand for the same.
   std::vector<double> weights;
 };
 
 /// `count` distinct rows, drawn in proportion to their weight; all rows if there are no more.
 Sample draw_sample(Dataset& data, std::uint64_t key, std::int64_t count);
+
+/// The weights of some rows as the backend holds them: 1 each if all are equal.
+std::vector<double> read_weights(Dataset& data, const RowList& rows);
 
 /// Some rows, copied to the host.
 class RowCopy {

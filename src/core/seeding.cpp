@@ -27,22 +27,22 @@ RowList draw_by_weight(Dataset& data, std::uint64_t restart_key, std::int64_t co
 }
 
 /// Only `max_steps` may depend on k, or fewer seeds would not be a prefix of more.
-SeedRound plan_round(const Seeds& seeds, double potential, std::int64_t rows, std::int32_t k,
-                     std::int32_t trials) {
+SeedRound plan_round(std::uint64_t key, std::int32_t seeds, double potential, std::int64_t rows,
+                     std::int32_t k, std::int32_t trials) {
   // The pool judges candidates only while it has several rows per seed and a fair part of its
   // potential left. A whole input is limited just by the resolution of integer points.
-  const std::int32_t pool = std::max(4096, 32 * seeds.count());
+  const std::int32_t pool = std::max(4096, 32 * seeds);
   const bool whole = rows <= pool;
   const std::int32_t last = whole ? k : std::min(k, pool / 8);
   return {
-      .pool_key = derive_key(seeds.key, Purpose::pool, seeds.count()),
-      .candidate_key = derive_key(seeds.key, Purpose::candidates, seeds.count()),
+      .pool_key = derive_key(key, Purpose::pool, seeds),
+      .candidate_key = derive_key(key, Purpose::candidates, seeds),
       .potential = potential,
       .certain = whole ? 0 : potential / pool,
       .capacity = static_cast<std::int32_t>(std::min<std::int64_t>(rows, pool + pool / 4)),
       .trials = trials,
       .min_points = static_cast<std::int64_t>(round_points * (whole ? 0x1p-16 : 0x1p-3)),
-      .max_steps = potential > 0 ? last - seeds.count() : 0,
+      .max_steps = potential > 0 ? last - seeds : 0,
   };
 }
 
@@ -56,7 +56,8 @@ void extend(Dataset& data, std::span<Seeds* const> group, std::int32_t k, std::i
   std::vector<SeedRound> rounds;
   for (std::size_t i = 0; i < group.size(); ++i) {
     check_inertia(potentials[i]);
-    rounds.push_back(plan_round(*group[i], potentials[i], data.rows(), k, trials));
+    rounds.push_back(
+        plan_round(group[i]->key, group[i]->count(), potentials[i], data.rows(), k, trials));
   }
   const std::vector<RowList> adopted = batch->extend_seeds(rounds);
   for (std::size_t i = 0; i < group.size(); ++i) {
@@ -109,6 +110,22 @@ std::vector<RowList> choose_seeds(Dataset& data, std::int32_t k, const SeedPlan&
   result.reserve(restarts.size());
   for (Seeds& seeds : restarts) result.push_back(std::move(seeds.rows));
   return result;
+}
+
+Centers extend_centers(Dataset& data, Centers centers, std::int32_t k, std::uint64_t key) {
+  constexpr std::int32_t trials = 2;
+  for (;;) {
+    const auto seeds = static_cast<std::int32_t>(centers.size() / data.cols());
+    if (seeds >= k) return centers;
+    const auto batch = data.backend().start({centers});
+    const double potential = batch->finish(Batch::Next::seeding).front();
+    check_inertia(potential);
+    const SeedRound round = plan_round(key, seeds, potential, data.rows(), k, trials);
+    const RowList adopted = batch->extend_seeds({&round, 1}).front();
+    if (adopted.empty()) return centers;
+    const Centers added = data.as_start(data.backend().read_rows(adopted));
+    centers.insert(centers.end(), added.begin(), added.end());
+  }
 }
 
 }  // namespace core

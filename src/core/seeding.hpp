@@ -38,4 +38,8 @@ struct SeedPlan {
 /// k rows for each restart.
 std::vector<RowList> choose_seeds(Dataset& data, std::int32_t k, const SeedPlan& plan);
 
+/// `centers`, and after them the rows that k-means++ adds to make k. There are fewer if every row
+/// comes to sit on a center.
+Centers extend_centers(Dataset& data, Centers centers, std::int32_t k, std::uint64_t key);
+
 }  // namespace warpmeans::core

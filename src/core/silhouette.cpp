@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/coreset.hpp"
 #include "core/dataset.hpp"
 #include "core/seeding.hpp"
 #include "warpmeans/error.hpp"
@@ -29,13 +30,45 @@ Silhouette core::summarize(const SilhouetteSums& sums, std::int64_t rows, const 
   const auto scored = static_cast<double>(sample.empty() ? rows : std::ssize(sample));
   result.mean = sums.sum / scored;
   if (sample.empty()) return result;
+  // Rows too rare to be drawn may score quite unlike the rest, and the sample cannot show it. So
+  // its spread is taken as no less than one row that is off by 1 would give it.
+  const double spread = std::max(1.0, sums.sum_of_squares - sums.sum * result.mean);
   // The sample is drawn without replacement, hence the finite-population factor.
-  const double spread = std::max(0.0, sums.sum_of_squares - sums.sum * result.mean);
   const double unsampled = 1 - scored / static_cast<double>(rows);
   result.estimated = true;
   result.standard_error = scored > 1 ? std::sqrt(spread / (scored - 1) / scored * unsampled)
                                      : std::numeric_limits<double>::infinity();
   return result;
+}
+
+core::SweepSilhouettes::SweepSilhouettes(Dataset& data, const Solution& rough, std::uint64_t seed,
+                                         std::int64_t sample_size)
+    : data_(data), sample_(silhouette_sample(seed, data.rows(), sample_size)) {
+  if (sample_.empty()) return;
+  // Any rows may be left to the sample without bias, so the work for the far ones can be capped.
+  const RowList certain = certain_rows(data, rough, sample_size);
+  const std::size_t stride = 1 + 4 * certain.size() / sample_.size();
+  for (std::size_t i = 0; i < certain.size(); i += stride) far_rows_.push_back(certain[i]);
+  std::erase_if(sample_,
+                [&](std::int64_t row) { return std::ranges::binary_search(far_rows_, row); });
+}
+
+std::vector<Silhouette> core::SweepSilhouettes::score(std::span<const Labeling> labelings) {
+  const std::int64_t others = data_.rows() - std::ssize(far_rows_);
+  std::vector<Silhouette> results;
+  for (const SilhouetteSums& sums : data_.backend().silhouette(labelings, sample_)) {
+    results.push_back(summarize(sums, others, sample_));
+  }
+  if (far_rows_.empty()) return results;
+
+  const auto rows = static_cast<double>(data_.rows());
+  const double share = static_cast<double>(others) / rows;
+  const std::vector<SilhouetteSums> far = data_.backend().silhouette(labelings, far_rows_);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    results[i].mean = share * results[i].mean + far[i].sum / rows;
+    results[i].standard_error *= share;
+  }
+  return results;
 }
 
 namespace {

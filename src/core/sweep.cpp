@@ -52,12 +52,12 @@ std::vector<Figures> measure(core::Dataset& data, std::span<const std::int32_t> 
                              std::span<const core::Solution> solutions,
                              const SweepOptions& options) {
   const std::int64_t scored = scored_rows(options.silhouette, data.rows());
-  const core::RowList sample = core::silhouette_sample(options.seed, data.rows(), scored);
+  core::SweepSilhouettes silhouettes(data, solutions.back(), options.seed, scored);
   const Stage stage = scored > 0 ? Stage::silhouette : Stage::labeling;
   // Each batch measures the sample's distances anew. Streamed rows are labeled a few more times
   // instead, which costs less if the centers are few.
   const bool few_centers =
-      2 * std::reduce(ks.begin(), ks.end(), std::int64_t{0}) < std::ssize(sample);
+      2 * std::reduce(ks.begin(), ks.end(), std::int64_t{0}) < silhouettes.sampled_rows();
   if (few_centers && data.batch_size(ks) < ks.size()) data.stream();
   std::vector<Figures> figures;
   while (figures.size() < ks.size()) {
@@ -78,8 +78,8 @@ std::vector<Figures> measure(core::Dataset& data, std::span<const std::int32_t> 
     if (ks[first] == 1) labelings.erase(labelings.begin());
     if (scored == 0 || labelings.empty()) continue;
     std::size_t next = figures.size() - labelings.size();
-    for (const auto& sums : data.backend().silhouette(labelings, sample)) {
-      figures[next++].silhouette = core::summarize(sums, data.rows(), sample);
+    for (Silhouette& silhouette : silhouettes.score(labelings)) {
+      figures[next++].silhouette = std::move(silhouette);
     }
   }
   data.monitor().report({stage, std::ssize(ks), std::ssize(ks)});

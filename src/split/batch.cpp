@@ -95,24 +95,16 @@ class Batch final : public core::Batch {
     return core::read_inertias(sums);
   }
 
+  core::RowList draw_pool(int model, const SeedRound& round) override {
+    std::vector<SeedRound> rounds(models_.size());  // of no steps
+    rounds[model] = round;
+    return std::move(draw_pools(rounds)[model]);
+  }
+
   std::vector<core::RowList> extend_seeds(std::span<const SeedRound> rounds) override {
-    std::vector<core::RowList> pools(rounds.size());
-    for_each_part(all_, [&](const Part& part, core::PartBatch& batch, core::Backend& /*backend*/) {
-      if (!parts_.resident()) batch.finish(Next::seeding);
-      for (const int model : all_) {
-        SeedRound round = rounds[model];
-        round.pool_key = skip_ahead(round.pool_key, part.first_row);
-        round.capacity -= static_cast<std::int32_t>(pools[model].size());
-        if (round.max_steps == 0 || round.capacity == 0) continue;
-        for (const std::int64_t row : batch.draw_pool(model, round)) {
-          pools[model].push_back(part.first_row + row);
-        }
-      }
-    });
+    std::vector<core::RowList> pools = draw_pools(rounds);
     for (const int model : all_) {
-      core::RowList pool = parts_.ranks().gather(pools[model]);
-      pool.resize(std::min<std::size_t>(pool.size(), rounds[model].capacity));
-      pools[model] = run_seed_round(parts_, pool, models_[model].centers, rounds[model]);
+      pools[model] = run_seed_round(parts_, pools[model], models_[model].centers, rounds[model]);
     }
     return pools;
   }
@@ -153,6 +145,28 @@ class Batch final : public core::Batch {
       const auto own = parts_.resident() ? nullptr : backend.start_part(starts);
       use(part, own ? *own : *home_, backend);
     });
+  }
+
+  /// Each model's pool, from all parts and ranks in one pass.
+  std::vector<core::RowList> draw_pools(std::span<const SeedRound> rounds) {
+    std::vector<core::RowList> pools(rounds.size());
+    for_each_part(all_, [&](const Part& part, core::PartBatch& batch, core::Backend& /*backend*/) {
+      if (!parts_.resident()) batch.finish(Next::seeding);
+      for (const int model : all_) {
+        SeedRound round = rounds[model];
+        round.pool_key = skip_ahead(round.pool_key, part.first_row);
+        round.capacity -= static_cast<std::int32_t>(pools[model].size());
+        if (round.max_steps == 0 || round.capacity == 0) continue;
+        for (const std::int64_t row : batch.draw_pool(model, round)) {
+          pools[model].push_back(part.first_row + row);
+        }
+      }
+    });
+    for (const int model : all_) {
+      core::RowList& pool = pools[model] = parts_.ranks().gather(pools[model]);
+      pool.resize(std::min<std::size_t>(pool.size(), rounds[model].capacity));
+    }
+    return pools;
   }
 
   std::vector<int> updating_models() {

@@ -191,6 +191,7 @@ void add_state(Outcome& outcome, const MiniBatchState& state) {
   outcome.add("means", state.means);
   outcome.add("weights", state.weights);
   outcome.add("spreads", state.spreads);
+  outcome.add("drifts", state.drifts);
 }
 
 Outcome run_seeding(const AnyMatrix& points, const SeedOptions& options, const Device& device) {

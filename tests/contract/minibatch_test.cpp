@@ -1,6 +1,7 @@
 // Mini-batch fits have the reference's bits on every backend, and are good guests.
 #include <algorithm>
 
+#include "core/coreset.hpp"
 #include "tests/contract/harness.hpp"
 #include "tests/support/counting_allocator.hpp"
 
@@ -76,6 +77,52 @@ TEST_P(MiniBatch, AStateGoesOnAlikeOnAnyDevice) {
         return outcome;
       },
       2);
+}
+
+TEST_P(MiniBatch, FarRowsAndNewGroupsGetTheSameCenters) {
+  Table points = gaussian(200, 3);
+  for (const int row : {17, 140}) points.at(row, row % 3) = 9.0 * row;
+  const Table later = blobs(Table{{-50, 0, 0}, {0, -70, 0}}, 60, 1);
+  expect_equal_to_reference(
+      family,
+      [&](Call& call) {
+        const MiniBatchOptions options{
+            .k = 5, .init = Init::random_rows, .batch_size = 50, .max_iter = 1};
+        auto fit = detail::minibatch_fit<double>(call.place(points), options, call.device);
+        EXPECT_LT(fit.inertia, 600);
+        detail::partial_fit<double>(fit.state, call.place(later), options, call.device);
+        Outcome outcome;
+        outcome.add("centers", fit.centers);
+        outcome.add_by_row("labels", fit.labels);
+        add_state(outcome, fit.state);
+        return outcome;
+      },
+      1);
+}
+
+TEST_P(MiniBatch, ACoresetHasTheSameRowsAndWeights) {
+  // A small cluster, and a far row that has no center.
+  Table points = gaussian(900, 2);
+  for (int row = 0; row < 900; row += 90) points.at(row, 0) += 100;
+  points.at(555, 1) = -300;
+  for (std::uint64_t split = 0; split < 3; ++split) {
+    expect_equal_to_reference(
+        family,
+        [&](Call& call) {
+          return split::together(call.device, [&] {
+            core::Dataset data(call.place(points), FitOptions{}, call.device, {});
+            const auto rough = core::descend(data, {{0, 0, 100, 0}}, {0, 1});
+            const core::Sample coreset = core::draw_coreset(data, rough.front(), 1, 64);
+            EXPECT_TRUE(std::ranges::binary_search(coreset.rows, 555));
+            EXPECT_TRUE(std::ranges::binary_search(coreset.rows, 90));
+            Outcome outcome;
+            outcome.add("rows", std::vector<double>(coreset.rows.begin(), coreset.rows.end()));
+            outcome.add("weights", coreset.weights);
+            return outcome;
+          });
+        },
+        split);
+  }
 }
 
 TEST_P(MiniBatch, ReportsInOrderAndCancelsWithoutLeaks) {

@@ -82,6 +82,27 @@ def test_partial_fit_goes_on_from_fit_and_fit_starts_afresh(blobs):
     assert_array_equal(model.fit(blobs).cluster_centers_, centers)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_partial_fit_goes_on_from_renumbered_centers(cloud, metric):
+    first, second = cloud[:2000], cloud[2000:2200]
+    plain, edited = (MiniBatchKMeans(3, metric=metric, random_state=0).fit(first) for _ in range(2))
+    edited.cluster_centers_ = edited.cluster_centers_[[1, 2, 0]]
+    expected = plain.partial_fit(second).cluster_centers_[[1, 2, 0]]
+    assert_allclose(edited.partial_fit(second).cluster_centers_, expected, atol=0.02)
+
+
+def test_partial_fit_goes_on_from_centers_changed_in_place_or_assigned(blobs):
+    model = MiniBatchKMeans(3, random_state=0).partial_fit(blobs)
+    model.cluster_centers_ += 1000
+    assigned = MiniBatchKMeans(3)
+    assigned.cluster_centers_ = expected = model.cluster_centers_.copy()
+    for each in (model, assigned):
+        assert_allclose(each.partial_fit(blobs + 1000).cluster_centers_, expected, atol=1e-3)
+    model.cluster_centers_[0, 0] = np.nan
+    with pytest.raises(ValueError, match="cluster_centers_ contains NaN"):
+        model.partial_fit(blobs)
+
+
 def test_given_centers_need_no_large_first_chunk(blobs):
     with pytest.raises(ValueError, match="n_samples=2 should be >= n_clusters=3"):
         MiniBatchKMeans(3).partial_fit(blobs[:2])

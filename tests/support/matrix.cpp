@@ -109,6 +109,10 @@ Table cluster_means(const AnyMatrix& points, const Labels& labels, std::int64_t 
   return means;
 }
 
+double planted_inertia(const AnyMatrix& points, const Labels& labels, std::int64_t k) {
+  return brute_inertia(points, cluster_means(points, labels, k).view());
+}
+
 std::vector<double> brute_silhouettes(const AnyMatrix& points, const Labels& labels) {
   const Table rows = table_of(points);
   std::map<std::int32_t, std::vector<std::int64_t>> clusters;

@@ -109,6 +109,9 @@ double brute_inertia(const AnyMatrix& points, const AnyMatrix& centers,
 Table cluster_means(const AnyMatrix& points, const Labels& labels, std::int64_t k,
                     std::span<const double> weights = {});
 
+/// The inertia of k labeled groups about their own means.
+double planted_inertia(const AnyMatrix& points, const Labels& labels, std::int64_t k);
+
 std::vector<double> brute_silhouettes(const AnyMatrix& points, const Labels& labels);
 
 double average(std::span<const double> values);

@@ -76,6 +76,23 @@ TEST(MiniBatch, AFarRowCostsTheOthersNothing) {
   }
 }
 
+TEST(MiniBatch, FewRowsAClusterLeaveNoCenterStarved) {
+  // Topics of very unequal size, in columns so many that rows lie far from each other.
+  const Table topics = gaussian(40, 96, 1);
+  Table points = gaussian(1600, 96);
+  Random random(0);
+  for (std::int64_t row = 0; row < points.rows; ++row) {
+    const auto topic = static_cast<std::int64_t>(random.up_to(40));
+    for (int col = 0; col < 96; ++col) points.at(row, col) += 0.5 * topics.at(topic, col);
+  }
+  for (const std::int32_t k : {50, 200}) {
+    const double lloyd = fit(points.view(), {.k = k, .refine = false}).inertia;
+    const auto result = minibatch_fit(points.view(), {.k = k, .batch_size = 200});
+    EXPECT_LE(std::ranges::count_if(result.sizes, [](auto rows) { return rows <= 1; }), k / 50);
+    EXPECT_LT(result.inertia, lloyd) << k;
+  }
+}
+
 TEST(MiniBatch, AmpleRowsAreSampledUnlessTheirWeightsDiffer) {
   const Table points = gaussian(150'000, 1);
   EXPECT_LT(minibatch_fit(points.view(), {.k = 2}).state.rows, points.rows);
@@ -124,9 +141,8 @@ TEST(MiniBatch, ChunksWeighInByTheCallersWeights) {
     const std::vector weights{second_weight};
     return partial_fit(state, Table{{1}}.view(), {.weights = weights}).centers[0];
   };
-  // After a head start of 8 rows, the first row has faded by (9 / 10)^2.
-  EXPECT_DOUBLE_EQ(mean_after(1), 1 / 1.81);
-  EXPECT_DOUBLE_EQ(mean_after(3), 3 / 3.81);
+  EXPECT_DOUBLE_EQ(mean_after(1), 0.5);
+  EXPECT_DOUBLE_EQ(mean_after(3), 0.75);
 }
 
 TEST(MiniBatch, ARefusedChunkLeavesTheState) {

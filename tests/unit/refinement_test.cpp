@@ -60,12 +60,16 @@ TEST(Refinement, NeverRaisesTheInertia) {
   }
 }
 
-TEST(Refinement, LeavesARunThatReachedMaxIter) {
-  const Table points = gaussian(600, 2);
-  const auto cut = fit(points.view(), {.k = 9, .max_iter = 2});
-  EXPECT_EQ(cut.stop_reason, StopReason::max_iter);
-  EXPECT_EQ(cut.centers.to_host(),
-            fit(points.view(), {.k = 9, .max_iter = 2, .refine = false}).centers.to_host());
+TEST(Refinement, RepairsARunThatReachedMaxIter) {
+  for (const std::int64_t rows : {160, 2'000, 132'000}) {
+    const Table points = grid_of_groups(4, rows);
+    FitOptions options{.k = 16, .init = Init::random_rows, .max_iter = 2};
+    const auto refined = fit(points.view(), options);
+    EXPECT_TRUE(same_partition(refined.labels.to_host(), planted_labels(rows, 16))) << rows;
+    EXPECT_EQ(refined.iterations, 2);
+    options.refine = false;
+    EXPECT_EQ(fit(points.view(), options).stop_reason, StopReason::max_iter);
+  }
 }
 
 TEST(Refinement, KeepsItsSampleWithinTheMemoryLimit) {

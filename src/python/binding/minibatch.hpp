@@ -17,14 +17,14 @@
 namespace warpmeans::python {
 
 using Values = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
-using StateTuple = std::tuple<Values, Values, Values, std::int64_t, std::int64_t>;
+using StateTuple = std::tuple<Values, Values, Values, std::int64_t, std::int64_t, Values>;
 
 inline MiniBatchState import_state(const StateTuple& state) {
   const auto copy = [](const Values& values) {
     return std::vector<double>(values.data(), values.data() + values.size());
   };
-  const auto& [means, weights, spreads, rows, steps] = state;
-  return {copy(means), copy(weights), copy(spreads), rows, steps};
+  const auto& [means, weights, spreads, rows, steps, drifts] = state;
+  return {copy(means), copy(weights), copy(spreads), rows, steps, copy(drifts)};
 }
 
 inline nb::tuple export_state(MiniBatchState moved) {
@@ -35,7 +35,7 @@ inline nb::tuple export_state(MiniBatchState moved) {
     return nb::ndarray<nb::numpy, double>(values.data(), {values.size()}, owner);
   };
   return nb::make_tuple(array(state->means), array(state->weights), array(state->spreads),
-                        state->rows, state->steps);
+                        state->rows, state->steps, array(state->drifts));
 }
 
 template <class Real>

@@ -178,8 +178,8 @@ class Call:
     def calinski_harabasz(self, labels: View) -> float: ...
     def davies_bouldin(self, labels: View) -> float: ...
 
-# The means, weights and spreads, then the rows and the steps.
-MiniBatchState: TypeAlias = tuple[Any, Any, Any, int, int]
+# The means, weights and spreads, the rows and the steps, and the drifts.
+MiniBatchState: TypeAlias = tuple[Any, Any, Any, int, int, Any]
 
 @type_check_only
 class MiniBatchFit(Fit):

@@ -46,8 +46,8 @@ class KMeans(CentersEstimator):
     algorithm : {"lloyd", "elkan"}, default="lloyd"
         Has no effect: both name the same result.
     refine : bool, default=True
-        Once Lloyd has stopped within max_iter, search for a lower inertia by adding and removing
-        centers. False is the textbook algorithm, and so is any fit with an array or callable init.
+        Once Lloyd has stopped, search for a lower inertia by adding and removing centers. False is
+        the textbook algorithm, and so is any fit with an array or callable init, or max_iter=1.
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" clusters the rows scaled to unit length, and its centers have unit length.
     device : {"auto", "cpu", "cuda", "cuda:N", "reference"}, default="auto"

@@ -4,10 +4,12 @@ import warnings
 from collections.abc import Callable
 from typing import Literal, Self, cast
 
+import numpy as np
+
 from . import _core
 from ._arrays import Points
 from ._estimator import CentersEstimator, Start, as_fitted
-from ._libraries import Array
+from ._libraries import Array, to_host
 from ._parameters import Seed
 from ._progress import progress_bar
 from ._ranks import Comm
@@ -33,7 +35,7 @@ class MiniBatchKMeans(CentersEstimator):
         The most passes over the rows. "auto" is three, or less with very many rows per cluster.
     batch_size : int or "auto", default="auto"
         About how many rows a step takes. "auto" is 8 * n_clusters and at least 2048, except that
-        `fit` takes 8 to 32 batches a pass, or one if there are at most 16384 rows. Batches of all
+        `fit` takes 2 to 32 batches a pass, or one if there are at most 16384 rows. Batches of all
         rows are Lloyd's iterations. Batches of fewer than about 2 * n_clusters rows are slow.
     verbose : int, default=0
         Show a progress bar in `fit`, and print how it ended.
@@ -53,7 +55,8 @@ class MiniBatchKMeans(CentersEstimator):
         Starts to choose among. "auto" is 3 for "random" or a callable, and otherwise 1.
     reassignment_ratio : float, default=0.2
         A center moves to a crowded cluster if giving up its place would raise the inertia by less
-        than this share of what a typical center's would. 0 moves none.
+        than this share of what a typical center's would. 0 moves none, not even to far rows or to
+        the new groups of a stream.
     metric, device, n_threads, memory_limit, comm
         As for `KMeans`.
 
@@ -78,6 +81,8 @@ class MiniBatchKMeans(CentersEstimator):
     n_steps_: int
     _state: "_core.MiniBatchState"
     _state_seed: int
+    # The centers as the last call left them. A pickle of an older release has none.
+    _state_centers: bytes | None = None
 
     def __init__(
         self,
@@ -143,7 +148,7 @@ class MiniBatchKMeans(CentersEstimator):
         """Goes on from the last call, or from `fit`, with one pass over the rows of X.
 
         The first call seeds the centers, so it needs n_clusters rows unless `init` is an array.
-        Later rows count for more than earlier ones, so chunks should come in random order.
+        Chunks may come in any order. If `cluster_centers_` has been edited, it goes on from there.
         """
         with self._reading(as_fitted(self, X, columns)) as points:
             options = self._options()
@@ -151,8 +156,9 @@ class MiniBatchKMeans(CentersEstimator):
             if self.__sklearn_is_fitted__():
                 self._centers_for(points)  # checks the columns and their names
                 names = {name: v for name, v in vars(self).items() if name == "feature_names_in_"}
-                options.seed = self._state_seed
-                state, start = self._state, Start(_core.Init.kmeans_plusplus, None, 1)
+                known = hasattr(self, "_state")
+                options.seed = self._state_seed if known else self._seed(points)
+                state, start = self._current_state(), Start(_core.Init.kmeans_plusplus, None, 1)
             else:
                 names = self._names_of(points.named)
                 if isinstance(self.init, str):
@@ -217,6 +223,27 @@ class MiniBatchKMeans(CentersEstimator):
             return starts[0]
         return min(starts, key=lambda start: call.inertia(cast(_core.View, start.centers)))
 
+    def _current_state(self) -> "_core.MiniBatchState":
+        """The state behind `cluster_centers_`, which the caller may have edited or assigned.
+
+        An edited center takes over the history of the nearest one that the last call left.
+        """
+        centers = np.asarray(to_host(self.cluster_centers_))
+        if centers.tobytes() == self._state_centers:
+            return self._state
+        means = np.array(centers, np.float64, order="C")
+        if not np.isfinite(means).all():
+            raise ValueError("cluster_centers_ contains NaN or infinity.")
+        zeros = np.zeros(len(means))
+        if not hasattr(self, "_state"):
+            return means, zeros, zeros, 0, 0, zeros
+        left, weights, spreads, rows, steps = self._state[:5]
+        points = Points(means)
+        labels = self._open(points).predict(points.centers(left.reshape(len(weights), -1)))
+        nearest = points.library.adopt(labels)
+        return means, weights[nearest], spreads[nearest], rows, steps, zeros
+
     def _keep_state(self, fit: "_core.MiniBatchFit", options: _core.MiniBatchOptions) -> None:
         self._state, self._state_seed = fit["state"], options.seed
-        self.n_steps_ = self._state[-1]
+        self._state_centers = to_host(self.cluster_centers_).tobytes()
+        self.n_steps_ = self._state[4]

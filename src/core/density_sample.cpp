@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "core/sample.hpp"
+#include "core/coreset.hpp"
 #include "kernels/common/random.hpp"
 
 namespace warpmeans::core {
@@ -95,7 +95,7 @@ DensitySample draw_density_sample(Dataset& data, const Solution& finest, std::ui
   const int cols = data.cols();
   const std::int64_t count =
       std::clamp((1 << 19) / cols, std::max(256, 24 * k), std::max(4096, 64 * k));
-  Sample drawn = draw_sample(data, random_bits(key, 0), count);
+  Sample drawn = draw_coreset(data, finest, random_bits(key, 0), count);
   drawn.weights.resize(drawn.rows.size(), 1);
   DensitySample sample{cols, data.backend().read_rows(drawn.rows), std::move(drawn.weights)};
   const std::vector<double> counts = multiplicities(sample);

@@ -22,7 +22,7 @@ struct DensitySample {
   [[nodiscard]] const double* row(std::size_t i) const { return &values[i * cols]; }
 };
 
-/// Enough rows to judge the clusters of `finest`.
+/// Enough rows to judge the clusters of `finest`, however small some are.
 DensitySample draw_density_sample(Dataset& data, const Solution& finest, std::uint64_t key);
 
 /// Whether the distinct rows, which are the centers of an `exact` fit, look like counts or rounded

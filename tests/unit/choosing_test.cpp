@@ -216,6 +216,13 @@ TEST(Suggestion, CountsSmallGroupsThatMakeNoElbow) {
   EXPECT_LT(curve.at(3).elbow, 1.4);
 }
 
+TEST(Suggestion, CountsGroupsThatAPlainSampleWouldMiss) {
+  const Table points = lopsided(60'000, 2, 20, 200);
+  const auto curve = sweep(points.view(), {.k_max = 6, .silhouette = SilhouetteMode::none});
+  EXPECT_EQ(curve.suggested_k, 3);
+  EXPECT_EQ(curve.strength, Strength::clear);
+}
+
 TEST(Suggestion, ListsTheNumberOfGroupsIfNoModelMatchesThem) {
   Table points = corner_groups(4, 400);
   points.at(0, 0) = 2000;

@@ -79,7 +79,9 @@ TEST(Audit, EveryKernelHasBeenExecuted) {
   if (path == nullptr) GTEST_SKIP() << "CTest runs this after the tests that execute the kernels";
   std::set<std::string> idle;
   for (const ptx::Module* module : embedded_modules()) {
-    for (const auto& [name, entry] : module->entries) idle.insert(ptx::readable_name(name));
+    for (const auto& [name, entry] : module->entries) {
+      idle.insert(ptx::readable_name(name) + " sm_90");
+    }
   }
   std::erase_if(idle, [](const std::string& name) { return name.starts_with("cub::"); });
   ASSERT_FALSE(idle.empty());

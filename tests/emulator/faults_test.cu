@@ -127,6 +127,53 @@ TEST(Faults, MissingFence) {
   expect_caught(hand_over_to_last_block, flipped(0), "race between blocks", 2);
 }
 
+enum class Slip { kOtherCounter, kNoWarpBarrier, kNoBlockBarrier };
+
+// The same hand-over, where other threads than the one that counts write and read.
+template <Slip Planted>
+__global__ void hand_over_for_others(int* values, bool faulty) {
+  const auto slips = [faulty](Slip slip) { return faulty && slip == Planted; };
+  if (threadIdx.x == 1) values[2 + blockIdx.x] ^= 64;
+  if (!slips(Slip::kNoWarpBarrier)) __syncwarp();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    atomicAdd(values + (slips(Slip::kOtherCounter) ? blockIdx.x : 0), 1);
+    __threadfence();
+  }
+  if (!slips(Slip::kNoBlockBarrier)) __syncthreads();
+  if (threadIdx.x == 32 && blockIdx.x == 1) values[2] ^= 64;
+}
+
+TEST(Faults, BrokenHandOver) {
+  const ScopedSettings settings({.order = Order::kForward});
+  for (const Kernel kernel :
+       {hand_over_for_others<Slip::kOtherCounter>, hand_over_for_others<Slip::kNoWarpBarrier>,
+        hand_over_for_others<Slip::kNoBlockBarrier>}) {
+    EXPECT_EQ(run(kernel, false, 2)[2], 2);
+    EXPECT_DEATH(run(kernel, true, 2), "race between blocks");
+  }
+}
+
+__global__ void rewrite_while_others_read(int* values, bool faulty) {
+  const int value = values[threadIdx.x ^ 32];
+  if (!faulty) __syncthreads();
+  values[threadIdx.x] = value ^ 32;
+}
+
+TEST(Faults, RaceThatChangesNoValue) {
+  expect_caught(rewrite_while_others_read, flipped(0), "race between warps");
+}
+
+__global__ void read_own_writes(int* values, bool faulty) {
+  values[threadIdx.x] ^= 1;
+  __syncthreads();
+  const int value = faulty ? __ldg(values + (threadIdx.x ^ 1)) : values[threadIdx.x ^ 1];
+  __syncthreads();
+  values[threadIdx.x] = value;
+}
+
+TEST(Faults, ReadOnlyCacheOnChangingMemory) { expect_caught(read_own_writes, flipped(0), "__ldg"); }
+
 __global__ void read_shared_unset(int* values, bool faulty) {
   __shared__ int shared[kThreads];
   if (!faulty) shared[threadIdx.x] = values[threadIdx.x];

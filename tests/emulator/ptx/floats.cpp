@@ -20,7 +20,7 @@ template <class T>
 T least(T a, T b) {
   using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   const T either_sign = std::bit_cast<T>(std::bit_cast<Bits>(a) | std::bit_cast<Bits>(b));
-  return a == b ? either_sign : (a < b) | (b != b) ? a : b;
+  return a == b ? either_sign : ((a < b) | (b != b)) ? a : b;
 }
 
 // Without ".rn", ptxas may fuse an addition with a product, so such forms stay unknown.
@@ -70,10 +70,13 @@ bool decode_resizing(Decoder& decoder) {
   return decoder.lanewise([](Narrow a) -> Narrow { return static_cast<From>(a); });
 }
 
-template <class To>
-To truncated(double x) {
+template <class To, class From>
+To truncated(From x) {
   using Limits = std::numeric_limits<To>;
-  if (x != x) return sizeof(To) == 8 ? static_cast<To>(std::uint64_t{1} << 63) : 0;
+  if (x != x) {
+    const bool wide = sizeof(From) == 8 || sizeof(To) == 8;
+    return wide ? static_cast<To>(std::uint64_t{1} << (8 * sizeof(To) - 1)) : 0;
+  }
   if (x >= static_cast<double>(Limits::max())) return Limits::max();
   return x <= static_cast<double>(Limits::min()) ? Limits::min() : static_cast<To>(x);
 }

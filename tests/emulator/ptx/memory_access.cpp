@@ -18,6 +18,10 @@ void Accessor::report_address(const Warp& warp, std::uint32_t bytes, std::uint64
 void Accessor::report_race(const Warp& warp, Access earlier, Access later, const char* kind,
                            const char* earlier_kind) {
   const Machine& machine = *warp.machine;
+  if (earlier.noncoherent || later.noncoherent) {
+    warp.fault("__ldg reads memory that the same launch writes; the other access is" +
+               describe(machine.launch->program->statements[earlier.pc]));
+  }
   warp.fault(std::string("race between ") + machine.order.parties(earlier, later) + ": " + kind +
              " is not ordered after " + earlier_kind + " at" +
              describe(machine.launch->program->statements[earlier.pc]));
@@ -235,7 +239,8 @@ void take_qualifiers(Decoder& decoder) {
   if (decoder.take("shared")) instruction.space = Space::kShared;
   if (decoder.take("param")) instruction.space = Space::kParameter;
   instruction.strong = decoder.take("volatile") || decoder.take("relaxed");
-  for (const char* hint : {"gpu", "nc", "ca", "cg", "L2::128B"}) decoder.take(hint);
+  instruction.noncoherent = decoder.take("nc");
+  for (const char* hint : {"gpu", "ca", "cg", "L2::128B"}) decoder.take(hint);
 }
 
 }  // namespace
@@ -243,8 +248,9 @@ void take_qualifiers(Decoder& decoder) {
 bool decode_access(Decoder& decoder) {
   const std::string_view opcode = decoder.opcode;
   if (decoder.name() == "membar.gl") {
-    return decoder.handle(
-        [](Warp& warp, const Instruction&, Lanes) { warp.machine->order.pass_fence(warp.index); });
+    return decoder.handle([](Warp& warp, const Instruction&, Lanes lanes) {
+      warp.machine->order.pass_fence(warp.index, lanes);
+    });
   }
   if (decoder.name() == "membar.cta" || opcode == "nanosleep") {
     return decoder.handle([](Warp&, const Instruction&, Lanes) {});

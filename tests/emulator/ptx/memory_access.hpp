@@ -37,12 +37,18 @@ class Accessor {
         space_(space),
         bytes_(bytes),
         alignment_(alignment),
-        access_{
-            machine_.order.now(), 0, warp.pc, static_cast<std::uint32_t>(warp.index), 0xf, strong} {
-  }
+        access_{machine_.order.now(),
+                0,
+                warp.pc,
+                static_cast<std::uint32_t>(warp.index),
+                0xf,
+                strong,
+                false} {}
 
   Accessor(Warp& warp, const Instruction& instruction, std::uint32_t bytes)
-      : Accessor(warp, instruction.space, instruction.strong, bytes, bytes) {}
+      : Accessor(warp, instruction.space, instruction.strong, bytes, bytes) {
+    access_.noncoherent = instruction.noncoherent;
+  }
 
   // Returns the bytes that `lanes` read.
   [[gnu::always_inline]] const char* read(std::uint64_t address, Lanes lanes) {
@@ -50,7 +56,7 @@ class Accessor {
     if (place.space == Space::kParameter) return place.data;
     if (place.space == Space::kGlobal) {
       machine_.executed.global_bytes_read += std::uint64_t{bytes_} * std::popcount(lanes);
-      if (access_.strong) machine_.order.note_strong_read();
+      if (access_.strong) machine_.order.note_strong_read(access_, address);
     }
     const Time horizon = machine_.order.horizon(place.space);
     for (History& history : words(place)) {
@@ -62,23 +68,22 @@ class Accessor {
     return place.data;
   }
 
-  // A write that changes nothing races with no earlier access, so threads may all set one flag.
+  // A write that changes nothing races with no earlier write, so threads may all set one flag.
   [[gnu::always_inline]] void write(std::uint64_t address, int lane, const void* values) {
     const Place place = find(address, only(lane));
     if (place.space == Space::kGlobal) {
       machine_.executed.global_bytes_written += bytes_;
-      if (access_.strong) machine_.order.note_strong_write();
+      if (access_.strong) machine_.order.note_strong_write(access_, address);
     }
     const Time horizon = machine_.order.horizon(place.space);
-    const auto check = [&](const Access& earlier, const char* kind) {
-      if (earlier.time >= horizon && races_with(earlier) &&
-          std::memcmp(place.data, values, bytes_) != 0) {
-        report_race(warp_, earlier, access_, "a write", kind);
-      }
-    };
     for (History& history : words(place)) {
-      check(history.write, "a write");
-      check(history.read, "a read");
+      if (history.write.time >= horizon && races_with(history.write) &&
+          std::memcmp(place.data, values, bytes_) != 0) {
+        report_race(warp_, history.write, access_, "a write", "a write");
+      }
+      if (history.read.time >= horizon && races_with(history.read)) {
+        report_race(warp_, history.read, access_, "a write", "a read");
+      }
       history.write = access_;
     }
     std::memcpy(place.data, values, bytes_);
@@ -130,15 +135,17 @@ class Accessor {
     return {Space::kParameter, const_cast<char*>(&parameters[address]), nullptr};
   }
 
+  // No barrier helps a noncoherent load: its bytes may not change during the whole launch.
   [[nodiscard, gnu::always_inline]] bool races_with(const Access& earlier) const {
-    return !machine_.order.orders(earlier, access_) && (earlier.bytes & access_.bytes) != 0 &&
-           !(earlier.strong && access_.strong);
+    if ((earlier.bytes & access_.bytes) == 0 || (earlier.strong && access_.strong)) return false;
+    return earlier.noncoherent || access_.noncoherent || !machine_.order.orders(earlier, access_);
   }
 
   // An earlier read that is not ordered before this one stays, since it can still race with a write
   // by this thread, while writes by other threads race with both.
   [[gnu::always_inline]] void note_read(Access& earlier, Time horizon) const {
-    if (earlier.time < horizon || machine_.order.orders(earlier, access_)) {
+    if (earlier.time < horizon ||
+        (!earlier.noncoherent && machine_.order.orders(earlier, access_))) {
       earlier = access_;
     } else if (earlier.time == access_.time && earlier.warp == access_.warp &&
                earlier.bytes == access_.bytes && earlier.strong == access_.strong) {

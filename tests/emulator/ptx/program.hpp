@@ -59,6 +59,7 @@ struct Instruction {
   // Of an access to memory.
   Space space = Space::kGeneric;
   bool strong = false;        // atomic, volatile or relaxed: it may race with others that are
+  bool noncoherent = false;   // through the read-only cache, as by __ldg
   bool wide_address = false;  // its base has 64 bits
   std::int32_t offset = 0;
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <fstream>
 #include <list>
+#include <set>
 #include <string_view>
 
 #include "tests/emulator/images.hpp"
@@ -45,12 +46,12 @@ struct Kernel {
   FatBinary* binary;
   std::string_view name;
   std::map<int, ptx::Program> programs = {};
-  bool logged = false;
 };
 
 struct Registry {
   std::list<FatBinary> binaries;
   std::map<const void*, Kernel> kernels;
+  std::set<const ptx::Program*> logged;
   int cub_architecture = 0;
 };
 
@@ -87,11 +88,11 @@ cudaError_t find_program(const void* entry, const ptx::Program*& program) {
   return cudaSuccess;
 }
 
-void log_execution(const void* entry) {
-  Kernel& kernel = registry().kernels.at(entry);
-  if (std::exchange(kernel.logged, true)) return;
+void log_execution(const ptx::Program& program) {
+  if (!registry().logged.insert(&program).second) return;
   if (const char* path = std::getenv("WARPMEANS_KERNEL_LOG")) {
-    std::ofstream(path, std::ios::app) << ptx::readable_name(kernel.name) + '\n';
+    std::ofstream(path, std::ios::app)
+        << program.name + " sm_" + std::to_string(program.target) + '\n';
   }
 }
 

@@ -51,8 +51,8 @@ cudaError_t offer_kernel(const cudaKernelNodeParams& call, const ptx::Program& p
   for (void** argument = call.kernelParams; const ptx::Span parameter : program.parameters) {
     std::memcpy(&launch.parameters[parameter.offset], *argument++, parameter.bytes);
   }
-  auto work = [entry = call.func, launch = std::move(launch)] {
-    log_execution(entry);
+  auto work = [launch = std::move(launch)] {
+    log_execution(*launch.program);
     runtime().machine.run(launch);
   };
   return take(Operation{.work = std::move(work), .kernel_launches = 1});

@@ -139,7 +139,7 @@ bool is_in_bounds(const void* address, std::size_t bytes);
 cudaError_t find_program(const void* entry, const ptx::Program*& program);
 
 // Appends the kernel's name to the file that WARPMEANS_KERNEL_LOG names, the first time it runs.
-void log_execution(const void* entry);
+void log_execution(const ptx::Program& program);
 
 }  // namespace warpmeans::emulator
 

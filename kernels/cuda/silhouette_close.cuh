@@ -44,7 +44,8 @@ __global__ void add_to_totals(PassView pass, Wave<Real> wave, double* totals) {
 }
 
 /// Adds the wave's mirrored sums to the rows after it. Grid: tiles, a thread per row.
-static __global__ void inherit(PassView pass, Wave<float> wave, Stretch<float> stretch) {
+template <class Real>
+__global__ void inherit(PassView pass, Wave<Real> wave, Stretch<Real> stretch) {
   const std::int64_t offset = std::int64_t{blockIdx.x} * tile_rows + threadIdx.x;
   const std::int64_t place = stretch.first + offset;
   if (offset >= stretch.size || place < wave.end) return;

@@ -40,7 +40,7 @@ cudaError_t try_kernels_on(int ordinal) {
   if (const cudaError_t error = cudaGetDevice(&callers)) return error;
   cudaError_t error = cudaSetDevice(ordinal);
   if (error == cudaSuccess) error = load_first_kernel();
-  if (callers != ordinal) cudaSetDevice(callers);
+  if (callers != ordinal && cudaSetDevice(callers) != cudaSuccess) cudaGetLastError();
   return error;
 }
 

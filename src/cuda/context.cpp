@@ -38,14 +38,15 @@ const void* StagedSources::hold(const void* source, std::size_t bytes) {
   return sources_.back().data();
 }
 
-void StagedSources::release() {
+void StagedSources::release(cudaStream_t finished) {
+  if (finished != stream_) return;
   sources_.clear();
   bytes_ = 0;
 }
 
 void Context::synchronize() const {
   check(cudaStreamSynchronize(stream), "to finish its work");
-  staged->release();
+  staged->release(stream);
 }
 
 void Context::checkpoint() const {

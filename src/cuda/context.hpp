@@ -68,8 +68,8 @@ class StagedSources {
   /// Null if that would hold more than a mebibyte, where a wait costs less than the second copy.
   const void* hold(const void* source, std::size_t bytes);
 
-  /// After a wait for the stream.
-  void release();
+  /// After a wait for `finished`. A copy of the context may have been given another stream.
+  void release(cudaStream_t finished);
 
  private:
   cudaStream_t stream_;

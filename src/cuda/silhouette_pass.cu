@@ -188,7 +188,7 @@ class Scorer {
     // Only the float32 pass mirrors.
     if constexpr (std::is_same_v<Real, float>) {
       if (mirrors_ && end > wave.end) {
-        launch(context_, inherit, tiles, tile_rows, 0, view_, wave, stretch_);
+        launch(context_, inherit<Real>, tiles, tile_rows, 0, view_, wave, stretch_);
       }
     }
     if (labels_.by_cluster()) close(wave, cluster_at(first), cluster_at(end));

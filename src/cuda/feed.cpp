@@ -151,7 +151,8 @@ class CardFeed final : public split::Feed {
   void fetch_ahead(Lane& lane, Stretch stretch) {
     if (lane.holds(stretch)) return;
     if (points_.read || direct_) return fetch(lane, stretch);
-    ahead_ = std::async(std::launch::async, [this, &lane, stretch] {
+    // Where no thread can start, the fetch is put off until its rows are wanted.
+    ahead_ = std::async(std::launch::async | std::launch::deferred, [this, &lane, stretch] {
       const BesideCaptures beside_captures;
       check(cudaSetDevice(context_.card.ordinal), "to select the card");
       fetch(lane, stretch);

@@ -151,10 +151,8 @@ class Stepper {
     return go_on;
   }
 
-  /// Clusters are judged each time that they have had four more rows on average, and in a long
-  /// stream, where they change slowly, about 16 times for each doubling of the rows.
-  void revive_if_due(const BatchFigures& batch, std::int64_t least_period = 0) {
-    const std::int64_t period = std::max(4 * std::ssize(state_.weights), least_period);
+  /// Judges the clusters after every `period` rows.
+  void revive_if_due(const BatchFigures& batch, std::int64_t period) {
     if (state_.rows % period >= batch.rows) return;
     revive(data_, state_, batch, options_.reassignment_ratio,
            key_for(options_, Draw::revival, state_.steps));
@@ -201,7 +199,7 @@ Outcome search_and_close(Dataset& data, std::int32_t k, const Schedule& plan,
     const BatchFigures batch = rows.measure(centers_of(data, state));
     seen.note(batch);
     const double shift = absorb(state, batch, forgetting);
-    stepper.revive_if_due(batch);
+    stepper.revive_if_due(batch, revival_period(k));
     const bool flat = plateau.reached(batch.inertia / batch.weight);
     const bool settled = options.tol > 0 && shift <= options.tol;
     return !settled && !(flat && state.steps >= plan.usual_searching);
@@ -393,8 +391,7 @@ MiniBatchFit<Real> run_chunk(const MiniBatchState& before, const AnyMatrix& poin
   stepper.take(batches, [&](const BatchRows& rows) {
     const auto [batch, steady] = take_from_stream(state, rows, options.reassignment_ratio > 0,
                                                   key_for(options, Draw::seeds, state.steps));
-    if (steady)
-      stepper.revive_if_due(batch, std::int64_t{1} << std::max(0, std::ilogb(state.rows) - 4));
+    if (steady) stepper.revive_if_due(batch, stream_revival_period(k, state.rows));
     return true;
   });
   stepper.finish();

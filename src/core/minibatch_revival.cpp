@@ -41,7 +41,7 @@ class Revival {
         key_(key),
         total_(std::accumulate(state.weights.begin(), state.weights.end(), 0.0)),
         fed_weight_(std::min(total_ / static_cast<double>(2 * k_), 8 * batch.row_weight())),
-        usual_spread_(lower_median(state.spreads)) {}
+        usual_spread_(median_fed_spread()) {}
 
   void run(double ratio) {
     if (total_ == 0) return;
@@ -91,6 +91,15 @@ class Revival {
     const double spread = state_.spreads[cluster];
     const double saved = 0.64 * spread / cols_ + std::max(0.0, spread - usual_spread_);
     return (state_.weights[cluster] * saved + batch_.row_weight() * spread) / total_;
+  }
+
+  /// A starved center lies on its one row, so its spread says nothing.
+  [[nodiscard]] double median_fed_spread() const {
+    std::vector<double> spreads;
+    for (std::int64_t cluster = 0; cluster < k_; ++cluster) {
+      if (fed(cluster)) spreads.push_back(state_.spreads[cluster]);
+    }
+    return spreads.empty() ? 0 : lower_median(std::move(spreads));
   }
 
   [[nodiscard]] bool starved(std::int64_t cluster) const {

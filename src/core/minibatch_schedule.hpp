@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 
@@ -38,6 +39,16 @@ inline std::int64_t batches_in(std::int64_t rows, std::int64_t size) {
 inline std::int64_t chunk_batches(std::int64_t rows, std::int64_t k,
                                   const MiniBatchOptions& options) {
   return batches_in(rows, options.batch_size > 0 ? options.batch_size : usual_batch(k));
+}
+
+/// A fit judges its clusters each time that they have had four more rows on average.
+inline std::int64_t revival_period(std::int64_t k) { return 4 * k; }
+
+/// The clusters of a long stream change slowly, so 16 times for each doubling of its rows is
+/// enough.
+inline std::int64_t stream_revival_period(std::int64_t k, std::int64_t rows) {
+  const auto age = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(rows)));
+  return std::max(revival_period(k), age / 16);
 }
 
 /// A fit first searches, with averages that forget fast and centers that may be moved. Then it

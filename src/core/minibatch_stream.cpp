@@ -18,6 +18,9 @@
 namespace warpmeans::core {
 namespace {
 
+/// A batch of fewer rows says little about how rows are distributed.
+constexpr std::int64_t telling_rows = 64;
+
 /// One step. Weights and inertias are shares of the total weight, so that no product overflows.
 class Step {
  public:
@@ -96,9 +99,9 @@ class Step {
   }
 
   /// From 0 to 1: how much the batch looks like a random draw from the rows before it, both in its
-  /// shares of the clusters and in its mean. A few rows cannot show that.
+  /// shares of the clusters and in its mean.
   [[nodiscard]] double likeness() const {
-    if (seen_ == 0 || batch_.rows < 64) return 0;
+    if (seen_ == 0 || batch_.rows < telling_rows) return 0;
     double overlap = 0;
     std::vector<double> old_mean(cols_);
     std::vector<double> new_mean(cols_);
@@ -121,16 +124,20 @@ class Step {
     return shift > 4 * row_ * variance ? 0 : std::clamp(4 * overlap - 2, 0.0, 1.0);
   }
 
-  /// Of the rows so far. The first batch must be judged by itself.
+  /// Of the rows so far. While most of those are seeds they have no spread, so a batch that reaches
+  /// many clusters is judged by itself, as the first must be.
   [[nodiscard]] Usual find_usual() const {
-    const std::vector<double>& weights = seen_ > 0 ? state_.weights : batch_.weights;
-    const std::vector<double>& all_spreads = seen_ > 0 ? state_.spreads : batch_.spreads;
+    const bool by_itself =
+        seen_ == 0 || (state_.rows < 2 * std::int64_t{k_} &&
+                       k_ - std::ranges::count(batch_.weights, 0.0) >= telling_rows);
+    const std::vector<double>& weights = by_itself ? batch_.weights : state_.weights;
+    const std::vector<double>& all_spreads = by_itself ? batch_.spreads : state_.spreads;
     double mean = 0;
     std::vector<double> spreads;
     std::vector<double> inertias;
     for (std::int32_t cluster = 0; cluster < k_; ++cluster) {
       if (all_spreads[cluster] == 0) continue;
-      mean += weights[cluster] / (seen_ > 0 ? seen_ : total_) * all_spreads[cluster];
+      mean += weights[cluster] / (by_itself ? batch_.weight : seen_) * all_spreads[cluster];
       spreads.push_back(all_spreads[cluster]);
       inertias.push_back(weights[cluster] / total_ * all_spreads[cluster]);
     }

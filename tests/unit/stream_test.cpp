@@ -76,6 +76,14 @@ TEST(Stream, ARareGroupThatComesLateGetsACenter) {
   EXPECT_LT(inertia_at(later, state), 2.1 * 50'000);
 }
 
+TEST(Stream, RevivesCentersThatNeverLeftTheirSeeds) {
+  const Table points = gaussian(1400, 96);
+  MiniBatchState state;
+  for (int pass = 0; pass < 4; ++pass) feed(state, points, 280, {.k = 200});
+  const std::vector<std::int64_t> sizes = partial_fit(state, points.view(), {}).sizes;
+  EXPECT_LE(std::ranges::count_if(sizes, [](std::int64_t rows) { return rows <= 1; }), 10);
+}
+
 TEST(Stream, MovesNoCenterIfToldNotTo) {
   MiniBatchState state;
   partial_fit(state, Table{{0}, {1}}.view(), {.k = 2});

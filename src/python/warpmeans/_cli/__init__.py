@@ -1,6 +1,7 @@
 """The `warpmeans` command."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -41,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """The entry point of a process that does nothing else."""
+    # Nearly all objects are those of modules, and searching them for cycles slows a small job.
+    gc.set_threshold(100_000)
     sys.meta_path.insert(0, _WithoutPandas())
     # Arrow's own allocator reserves a gigabyte, all of which counts against `ulimit -d`.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
@@ -59,4 +62,6 @@ def run() -> NoReturn:
         # Output that could not be written would fail once more as Python exits.
         with contextlib.suppress(OSError):
             (sys.stdout or sys.stderr).close()
+    # Python would search them several times more as it exits.
+    gc.freeze()
     sys.exit(status)

@@ -9,9 +9,10 @@ from .._core import why_no_gpu
 from .._summaries import Matrix
 from .._sweep import Sweep, sweep
 from .._wording import counted, printable
+from .activity import working
 from .preparing import prepare, read_input
 from .suggesting import feasible_ks
-from .terminal import open_console, print_table, working
+from .terminal import open_console, print_table
 
 # The reference is plain serial code, so it gets a sample of about this many cells.
 _REFERENCE_CELLS = 8000

@@ -9,12 +9,12 @@ from .._summaries import center_distances, row_blocks
 from .._table.table import InputError
 from .._table.writing import labeled_csv
 from .._wording import printable
+from .activity import working
 from .files import check_outputs, replacing, write_pieces
 from .places import coordinates_of
 from .preparing import placement, prepare, read_input
 from .segments import KnownGroups, Segments
 from .suggesting import suggest
-from .terminal import open_console, print_segments, working
 
 _OUTPUTS = ("labeled.csv", "model.json", "report.html", "profiles.csv")
 _MAP = "segments.geojson"
@@ -71,6 +71,8 @@ def run(options: Namespace) -> int:
     if options.json:
         print(json.dumps(segments.to_json(), allow_nan=False))
         return 0
+    from .terminal import open_console, print_segments
+
     console = open_console()
     print_segments(console, segments)
     files = ", ".join(names)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -61,7 +60,7 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[str | Path]) -> None
 def replacing(outputs: Sequence[Path]) -> Iterator[list[Path]]:
     """Gives a draft path for each output. The drafts replace them once all have been written."""
     targets = list(map(_target, outputs))
-    drafts = [target.with_name(f".warpmeans-{secrets.token_hex(8)}") for target in targets]
+    drafts = [target.with_name(f".warpmeans-{os.urandom(8).hex()}") for target in targets]
     try:
         with raising_on_signals():
             for target in targets:

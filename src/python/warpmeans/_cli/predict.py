@@ -17,9 +17,9 @@ from .._table.table import InputError, Table
 from .._table.writing import labeled_csv
 from .._wording import counted, printable
 from ..steps import Step
+from .activity import working
 from .files import check_outputs, replacing, write_pieces
 from .preparing import placement, read_options, work_of
-from .terminal import working
 
 
 def _load(options: Namespace) -> tuple[SavedModel, Recipe]:

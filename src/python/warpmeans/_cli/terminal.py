@@ -1,6 +1,5 @@
 """What the commands print."""
 
-import contextlib
 import sys
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
@@ -23,13 +22,6 @@ def open_console() -> Console:
     # Users' text is never markup.
     width = None if sys.stdout.isatty() else _PIPED_WIDTH
     return Console(markup=False, highlight=False, emoji=False, width=width)
-
-
-def working(activity: str) -> contextlib.AbstractContextManager[object]:
-    """A spinner on standard error, if someone is watching."""
-    if not sys.stderr.isatty():
-        return contextlib.nullcontext()
-    return Console(stderr=True).status(Text(printable(activity)))
 
 
 def print_facts(console: Console, facts: Iterable[tuple[str, str]]) -> None:

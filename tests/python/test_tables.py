@@ -132,3 +132,11 @@ def test_a_percentage_is_a_hundredth(frame, cluster, command, trained, no_report
     else:
         with pytest.raises(ValueError, match=r"whether 1% is 0\.01 or 1"):
             model.predict(forms["text"][:1].assign(a="0.5%"))
+
+
+@each_form
+def test_a_step_reads_a_table_by_the_names_that_it_was_fitted_on(frame, blobs, form):
+    step = warpmeans.steps.fit_standard(form(frame))
+    assert_array_equal(step.transform(form(frame[NAMES[::-1]])), step.transform(blobs))
+    with pytest.raises(ValueError, match="no column 'a'"):
+        step.transform(form(frame.rename(columns={"a": "z"})))

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Points
 from ._call import open_call
+from ._frames import given_names
 from ._libraries import Array, to_host
 from ._parameters import Checker
-from ._sources import Columns, rereadable
+from ._sources import Columns, columns_used, rereadable
 
 __all__ = [
     "Placement",
@@ -93,12 +94,15 @@ class Step:
         All that it takes to apply the step, under the names that a model file uses.
     statistics : dict of arrays
         What else the fit found. A model file does not keep it.
+    columns : list of str or None
+        The names of those that it was fitted on. A later frame or Parquet table is read by them.
     """
 
     kind: str
     cols_in: int
     parameters: dict[str, NDArray[np.float64]] = dataclasses.field(default_factory=dict)
     statistics: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    columns: list[str] | None = None
 
     @property
     def cols_out(self) -> int:
@@ -112,11 +116,16 @@ class Step:
 
     def transform(self, X: Array, **where: Unpack[Reading]) -> Array:
         """In X's array type, on its device. float64 if X is or becomes that, else float32."""
-        return _produce(X, lambda call: _core.apply_step(call, self, False), where, [self])
+        return self._apply(X, where, inverse=False)
 
     def inverse_transform(self, X: Array, **where: Unpack[Reading]) -> Array:
         """Undoes `transform`. Raises ValueError unless the step is `invertible`."""
-        return _produce(X, lambda call: _core.apply_step(call, self, True), where, [self])
+        return self._apply(X, where, inverse=True)
+
+    def _apply(self, X: Array, where: Reading, *, inverse: bool) -> Array:
+        if where.get("columns") is None and not (inverse and self.kind == "pca"):
+            X = rereadable(X, self.columns, demanded=False)
+        return _produce(X, lambda call: _core.apply_step(call, self, inverse), where, [self])
 
 
 def _adopt(record: "_core.StepRecord") -> Step:
@@ -130,26 +139,35 @@ def _adopt(record: "_core.StepRecord") -> Step:
     return step
 
 
+def _fit(
+    fit: Callable[..., "_core.StepRecord"], points: Points, where: Reading, *arguments: object
+) -> Step:
+    step = _adopt(fit(_open(points, **where), *arguments))
+    return dataclasses.replace(
+        step, columns=columns_used(points.input) or given_names(points.named)
+    )
+
+
 def fit_impute(X: Array, **where: Unpack[Reading]) -> Step:
     """Fills missing values with their column's mean."""
-    return _adopt(_core.fit_impute(_open(_read(X, where), **where)))
+    return _fit(_core.fit_impute, _read(X, where), where)
 
 
 def fit_clip(X: Array, low: float = 0.01, high: float = 0.99, **where: Unpack[Reading]) -> Step:
     """Caps each column at its quantiles `low` and `high`."""
-    return _adopt(_core.fit_clip(_open(_read(X, where), **where), low, high))
+    return _fit(_core.fit_clip, _read(X, where), where, low, high)
 
 
 def fit_standard(
     X: Array, *, center: bool = True, scale: bool = True, **where: Unpack[Reading]
 ) -> Step:
     """Gives each column mean 0 and variance 1. Statistics: `mean`, `variance` and `count`."""
-    return _adopt(_core.fit_standard(_open(_read(X, where), **where), center, scale))
+    return _fit(_core.fit_standard, _read(X, where), where, center, scale)
 
 
 def fit_minmax(X: Array, low: float = 0.0, high: float = 1.0, **where: Unpack[Reading]) -> Step:
     """Brings each column into the range from `low` to `high`. Statistics: `min` and `max`."""
-    return _adopt(_core.fit_minmax(_open(_read(X, where), **where), low, high))
+    return _fit(_core.fit_minmax, _read(X, where), where, low, high)
 
 
 def fit_robust(
@@ -162,17 +180,17 @@ def fit_robust(
     **where: Unpack[Reading],
 ) -> Step:
     """Subtracts each column's median, and divides by the distance between two quantiles."""
-    return _adopt(_core.fit_robust(_open(_read(X, where), **where), center, scale, low, high))
+    return _fit(_core.fit_robust, _read(X, where), where, center, scale, low, high)
 
 
 def fit_power(X: Array, *, standardize: bool = True, **where: Unpack[Reading]) -> Step:
     """The Yeo-Johnson transform that makes each column most nearly normal."""
-    return _adopt(_core.fit_power(_open(_read(X, where), **where), standardize))
+    return _fit(_core.fit_power, _read(X, where), where, standardize)
 
 
 def fit_unit_length(X: Array, **where: Unpack[Reading]) -> Step:
     """Scales each row to length 1, and leaves a row of zeros as it is."""
-    return _adopt(_core.fit_unit_length(_open(_read(X, where), **where)))
+    return _fit(_core.fit_unit_length, _read(X, where), where)
 
 
 def fit_pca(
@@ -196,7 +214,7 @@ def fit_pca(
             raise ValueError(
                 f"n_components={count} must be between 1 and min(n_samples, n_features)={most}."
             )
-    step = _adopt(_core.fit_pca(_open(points, **where), count, share, whiten))
+    step = _fit(_core.fit_pca, points, where, count, share, whiten)
     found = step.statistics
     found["explained_variance_ratio"] = found["explained_variance"] / (found["total_variance"] or 1)
     return step

@@ -8,7 +8,7 @@ from typing import Any
 
 from ._libraries import Array
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
+PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 
 
 def is_pattern(path: Path) -> bool:

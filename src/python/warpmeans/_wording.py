@@ -5,8 +5,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-_LATITUDE = {"lat", "latitude"}
-_LONGITUDE = {"lon", "lng", "long", "longitude"}
+# A short form must end a word, as in pickup_lat, GPSLat and lat1.
+_LATITUDE = r"(?P<full>latitud(e|ine)?|breitengrad|широта|纬度|緯度)|lat(?![a-z])"
+_LONGITUDE = r"(?P<full>longitud(e|ine)?|l(ä|ae)ngengrad|долгота|经度|経度)|(lon|lng|long)(?![a-z])"
+_OF_DEGREES = {"n", "s", "e", "w", "north", "south", "east", "west", "deg", "degrees", "dd"}
 
 
 def fold(text: str) -> str:
@@ -25,19 +27,23 @@ def words_of(name: str) -> list[str]:
 
 
 def coordinate_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
-    """The positions of each longitude and its latitude, as in pickup_lng and pickup_lat."""
-    words = [set(words_of(name)) for name in names]
-    easts, norths = (
-        {
-            frozenset(own - kind): at
-            for at, own in enumerate(words)
-            if own & kind and not own & other
-        }
-        for kind, other in ((_LONGITUDE, _LATITUDE), (_LATITUDE, _LONGITUDE))
-    )
-    if len(easts) == len(norths) == 1:
-        return list(zip(easts.values(), norths.values(), strict=True))
-    return [(east, norths[rest]) for rest, east in easts.items() if rest in norths]
+    """The positions of each longitude and its latitude, whose names are otherwise the same.
+
+    The only two that spell the words out are a pair too. lat_pulldown and long_jump are none.
+    """
+    easts: dict[frozenset[str], int] = {}
+    norths: dict[frozenset[str], int] = {}
+    spelled_out = set()
+    for at, name in enumerate(names):
+        text = " ".join(words_of(name))
+        east, north = re.search(_LONGITUDE, text), re.search(_LATITUDE, text)
+        if (found := east or north) and not (east and north):
+            rest = f"{text[: found.start()]} {text[found.end() :]}".split()
+            (easts if east else norths)[frozenset(rest) - _OF_DEGREES] = at
+            spelled_out |= {at} if found["full"] else set()
+    pairs = [(east, norths[rest]) for rest, east in easts.items() if rest in norths]
+    full = [[at for at in kind.values() if at in spelled_out] for kind in (easts, norths)]
+    return pairs or ([(full[0][0], full[1][0])] if len(full[0]) == len(full[1]) == 1 else [])
 
 
 def map_axes(names: Sequence[str]) -> tuple[int, int] | None:

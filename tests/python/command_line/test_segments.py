@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import warpmeans
+from warpmeans._wording import coordinate_pairs
 
 ROWS = 600
 GROUP = np.arange(ROWS) % 3
@@ -81,6 +82,40 @@ PLANTED = {
 def test_the_defaults_find_three_groups(run, name):
     result, labels = run(PLANTED[name])
     assert result["k"] == 3 and adjusted_rand_score(GROUP, labels) > 0.98
+
+
+@pytest.mark.parametrize(("typos", "k"), [(8, 3), (15, 4)])
+def test_cells_beyond_a_vast_gap_leave_the_other_groups_apart(run, typos, k):
+    cents = changed(INCOME, range(typos), 100 * INCOME[:typos])
+    result, labels = run({"age": around([25, 25, 65], 1.5, 0), "income": cents})
+    assert result["k"] == k and adjusted_rand_score(GROUP[15:], labels[15:]) == 1
+
+
+def test_several_small_groups_are_no_long_tail(run):
+    sizes = [1000, 1000, 1000, 50, 50, 50, 50, 50]
+    values = np.repeat([150, 180, 210, 440, 445, 490, 535, 540], sizes) + 3 * noise(0, sum(sizes))
+    assert run({"a": values}, "-k", 2)[0]["scaled"] == {"a": "scaled to mean 0 and variance 1"}
+
+
+def test_rows_with_half_their_cells_missing_make_no_segments(run):
+    cells = np.column_stack([AGE, INCOME, around([12, 3, 22], 0.6, 3)])
+    cells[SOME.T < 0.45] = np.nan
+    assert run({"id": np.arange(ROWS), **dict(zip("abc", cells.T, strict=True))})[0]["k"] == 3
+
+
+@pytest.mark.parametrize(
+    ("names", "paired"),
+    [
+        (["GPSLon", "GPSLat"], True),
+        (["lng1", "lat1"], True),
+        (["Längengrad", "Breitengrad"], True),
+        (["store_longitud", "latitud"], True),
+        (["long_jump", "lat_pulldown"], False),
+        (["salon", "flat"], False),
+    ],
+)
+def test_coordinates_by_their_names(names, paired):
+    assert coordinate_pairs(names) == [(0, 1)] * paired
 
 
 def test_each_column_says_what_was_done(run):

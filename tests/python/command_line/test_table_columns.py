@@ -67,6 +67,13 @@ def choose(columns, /, **request):
         ("revenue", DISTINCT + 3_000_000, None),
         ("visit", np.arange(ROWS) * 5 // 3, "identifier"),
         ("when", ["31/01/2024", "01/02/2024"], "dates"),
+        ("ticket", 1000 - 7 * np.arange(ROWS), "identifier"),
+        ("Teilnehmer", RANDOM.permutation(50)[:ROWS], "identifier"),
+        ("line", range(30), "identifier"),
+        ("individual", np.arange(ROWS) * 4 // 5, "identifier"),
+        ("Kundennummer", DISTINCT, "identifier"),
+        ("period", [202311, 202312, 202401, 202402, 202403], "dates"),
+        ("when", 20240101235959 + 10**6 * np.arange(9), "dates"),
         ("member", ["True", "FALSE"], None),
     ],
 )
@@ -196,3 +203,16 @@ def test_missing_overrides_the_codes():
     assert filled(missing=["none"]) == [0, 0]
     assert filled(missing=["0"]) == [0, 3]
     assert "-200 is a code" in choose(columns).notes[0]
+
+
+def test_long_integers_of_different_sizes_are_each_judged():
+    columns = {"x": MEASURE, "Konto": DISTINCT + 3_000_000, "Karte": DISTINCT + 4 * 10**15}
+    assert list(choose(columns).left_out) == ["Konto", "Karte"]
+
+
+def test_no_beside_yes_is_no_number():
+    assert not choose({"votes_yes": DISTINCT // 100, "votes_no": DISTINCT // 200}).left_out
+
+
+def test_the_refund_of_a_price_is_no_code():
+    assert not any(choose({"x": MEASURE, "price": [9, 12, 15, 19, 99, -99]}).missing)

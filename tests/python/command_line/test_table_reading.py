@@ -71,6 +71,16 @@ def summed(label, numbers=NUMBERS, how=np.sum):
 SAME_TABLE = {
     "totals": saved([*ROWS, [], summed("Total")]),
     "totals first": saved([summed("All regions"), *ROWS]),
+    "totals first, under any name": saved([summed("World"), *ROWS]),
+    "a rule above the notes": saved([*ROWS, ["======"], ["Footnotes"]]),
+    "statistics": saved(
+        [*ROWS, summed("Sum"), summed("Median", how=np.median), summed("Max.", how=np.max)]
+    ),
+    "raised footnote marks": saved(respelled(lambda cell: cell + "¹²"[: int(cell) % 3])),
+    "flags in capitals, without a space": saved(respelled(lambda cell: cell + "E")),
+    "degrees south": saved(
+        respelled(others=lambda cell: f"{cell.lstrip('-')}° {'NS'[cell[0] == '-']}")
+    ),
     "unnamed totals": saved([*ROWS, summed("")]),
     "totals, means and notes": saved(
         [*ROWS, summed("Sum"), summed("Average", how=np.mean), ["Source: a survey"]]
@@ -164,6 +174,8 @@ def test_years_are_a_header(read):
         ("name,2021,2022,2023,", ","),
         ("name,2023,2020,2010", ""),
         ("name,2021,2022,Change", ""),
+        ("name,2021.0,2022 (p),2023*", ""),
+        ("name,2022,2010,2022", ""),
         (",Year,Year,Year\nname,2021,2022,2023", ""),
     ],
 )
@@ -174,8 +186,19 @@ def test_years_are_a_header_above_any_numbers(read, top, end):
     assert_array_equal(matrix_of(table), rows)
 
 
-def test_a_company_named_total_is_data(read):
-    assert len(matrix_of(read(saved([*ROWS, ["Total", "3", "1700", "2"]])))) == len(ROWS) + 1
+@pytest.mark.parametrize("name", ["Total", "Max"])
+def test_a_company_named_like_a_figure_is_data(read, name):
+    assert len(matrix_of(read(saved([*ROWS, [name, "3", "1700", "2"]])))) == len(ROWS) + 1
+
+
+def test_a_smaller_sheet_named_like_notes_is_passed_over(read):
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data) as book:
+        for name, rows in (("Data_Dictionary", ROWS[:12]), ("2024", ROWS)):
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate([HEADER, *rows]):
+                sheet.write_row(at, 0, row)
+    assert_array_equal(matrix_of(read(data.getvalue(), "t.xlsx")), NUMBERS)
 
 
 def test_one_run_names_every_stray_cell_and_an_option_that_works(read):

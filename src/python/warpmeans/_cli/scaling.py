@@ -19,6 +19,7 @@ _NO_CAP = 1e150
 _DONORS = (16, 128)
 _DONOR_CELLS = 1 << 16
 _ROWS_PER_DONOR = 16
+_NEIGHBORS = 256
 # The variance of a one-hot column of two values that are equally common.
 _EVEN_SPLIT = 0.5
 
@@ -143,16 +144,33 @@ def fit_auto(X: Matrix, recipe: Recipe, places: list[Place], where: steps.Placem
     return scaling
 
 
+def _completed(rows: Floats, means: Floats) -> Floats:
+    """Each missing cell comes from the most similar row that has one."""
+    rows = rows - means
+    has, values = ~np.isnan(rows), np.nan_to_num(rows)
+    pool = sampled_rows(len(rows), _NEIGHBORS)
+    gapped = np.flatnonzero(~has.all(axis=1))
+    # The expected squared distance in the columns that a row has, less what all neighbors share.
+    squares = np.where(has[pool], np.square(values[pool]), np.square(values).mean(axis=0))
+    distances = has[gapped] @ squares.T - 2 * values[gapped] @ values[pool].T
+    for column in np.flatnonzero(~has.all(axis=0) & has[pool].any(axis=0)):
+        takers, givers = ~has[gapped, column], has[pool, column]
+        nearest = distances[np.ix_(takers, givers)].argmin(axis=1)
+        values[gapped[takers], column] = values[pool[givers][nearest], column]
+    return np.asarray(values + means)
+
+
 def fit_nearest_fill(sample: Floats, where: steps.Placement) -> steps.Step:
-    """The donors are the centers of many small clusters of the most complete rows.
+    """The donors are the centers of many small clusters of the fuller rows.
 
     A column's mean lies between groups, where the rows that are filled with it would form another.
     """
     gaps = np.isnan(sample).sum(axis=1)
     count = int(np.clip(_DONOR_CELLS // sample.shape[1], *_DONORS))
-    rows = sample[gaps <= np.quantile(gaps, 0.25, method="lower")]
+    rows = sample[gaps <= max(np.sort(gaps)[len(gaps) // 4], sample.shape[1] // 2)]
     rows = rows[sampled_rows(len(rows), count * _ROWS_PER_DONOR)]
-    rows = np.where(np.isnan(rows), _moments(sample)[0], rows)
+    if np.isnan(rows).any():
+        rows = _completed(rows, _moments(sample)[0])
     k = max(min(count, len(rows) // 2), 1)
     fit = sweep(
         rows,

@@ -77,7 +77,6 @@ class _Search:
 
     def __init__(self, prepared: Prepared, options: Namespace) -> None:
         self._points, self._options = prepared.points, options
-        self._few = too_few(len(self._points))
         self.used: NDArray[np.bool_] | None = None
         if prepared.is_auto and prepared.choice.blank_rows:
             matrix = prepared.choice.matrix
@@ -96,12 +95,17 @@ class _Search:
             **placement(options),
         )
 
+    def _are_small(self, curve: Sweep, k: int) -> NDArray[np.bool_]:
+        """Where all segments have few rows, one is small only beside the others."""
+        rows = len(self._points)
+        return np.asarray(curve.sizes(k) <= min(too_few(rows), max(rows // (4 * k), 3)))
+
     def is_usable(self, curve: Sweep, k: int) -> bool:
-        return bool(curve.sizes(k).min() > self._few)
+        return not self._are_small(curve, k).any()
 
     def set_aside(self, curve: Sweep, k: int) -> Integers:
         """Stops using the rows of the segments that are too small, and returns them."""
-        small = (curve.sizes(k) <= self._few)[curve.labels(k)]
+        small = self._are_small(curve, k)[curve.labels(k)]
         used = np.ones(len(small), bool) if self.used is None else self.used
         self.used = used & ~small
         return np.flatnonzero(used & small)
@@ -115,8 +119,7 @@ class _Search:
         points = points[:, 2 * ((points > low) & (points < high)).sum(axis=0) > len(points)]
         if not points.size:
             return None
-        most = min(len(points) // 2, 2 * len(self._points) // (self._few + 1))
-        ks = [k for k in feasible_ks(points, [1, *_FARTHER_KS])[1:] if k <= most]
+        ks = [k for k in feasible_ks(points, [1, *_FARTHER_KS])[1:] if k <= len(points) // 2]
         if len(ks) < 3:
             return None
         seed, where = self._options.seed, placement(self._options)

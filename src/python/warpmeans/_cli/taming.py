@@ -1,5 +1,6 @@
 """Measures columns of numbers for `--scale auto`: their skew, their wild cells and their spread."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -24,13 +25,16 @@ _LEAST_RATIO = 8
 _KNEES = (8, 4, 2, 1, 0.5, 0.25)
 # A wild cell is outside the core by this share of its width: 6.4 deviations, for normal values.
 _WILD = 0.75
+# A gap is vast if it runs over these multiples of a column's width without this share at each end.
+_GAP = (2, 8)
+_BEYOND_GAP = 0.04
 # No core spans more deviations, or a few rows would outweigh the other columns.
 _WIDEST = 8
 
 
 def too_few(rows: int) -> int:
-    """This many rows, or fewer, are outliers and not a segment: 3, or 0.5% up to the root."""
-    return min(max(3, min(rows // 200, math.isqrt(rows))), rows // 12)
+    """This many rows, or fewer, are outliers and not a segment."""
+    return min(max(3, min(rows // 30, 9), min(rows // 200, math.isqrt(rows))), rows // 12)
 
 
 @dataclass
@@ -72,14 +76,35 @@ def _core(ordered: Floats, share: float) -> Floats:
 
 
 def _bands(core: Floats) -> tuple[Floats, Floats]:
-    """Their widths at the lower and the upper end. Of few different values they say nothing."""
-    varied = np.count_nonzero(np.diff(core, axis=0), axis=0) >= _LEAST_DISTINCT
-    return np.diff(core[_BANDS], axis=0) * varied, -np.diff(core[-1 - _BANDS], axis=0) * varied
+    """The widths of the bands at the lower end, in full and without their widest steps.
+
+    Those may be the gap before a small group. Of few different values the widths say nothing.
+    """
+    steps = np.abs(np.diff(core, axis=0))
+    steps *= np.count_nonzero(steps, axis=0) >= _LEAST_DISTINCT
+    bands = [np.sort(steps[a:b], axis=0) for a, b in itertools.pairwise(_BANDS)]
+    even = [len(band) * band[: max(len(band) - 2, 2)].mean(axis=0) for band in bands]
+    return np.array([band.sum(axis=0) for band in bands]), np.array(even)
+
+
+def _gap_caps(ordered: Floats) -> tuple[Floats, Floats]:
+    """Caps for cells beyond a vast gap, which stay apart but no longer dwarf the other cells."""
+    counts = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0), 1)
+    cut = (counts * _BEYOND_GAP).astype(np.intp)
+    least, most = np.take_along_axis(ordered, np.array([cut, counts - 1 - cut]), axis=0)
+
+    def reach(beyond: Floats) -> Floats:
+        near, far = (np.sum(beyond > widths * (most - least), axis=0) for widths in _GAP)
+        return np.where(
+            (most > least) & (far > 0) & (near == far), _GAP[0] * (most - least), np.inf
+        )
+
+    return least - reach(least - ordered), most + reach(ordered - most)
 
 
 def _knees(core: Floats) -> Floats:
     """For a column with a long upper tail, the mildest that evens it out. Otherwise NaN."""
-    lower, upper = _bands(core)
+    (lower, _), (_, upper) = _bands(core), _bands(core[::-1])
     long_tail = np.count_nonzero(upper > _LONG_TAIL * lower, axis=0) >= 2
     skewed = long_tail & (core[-1] > _LEAST_RATIO * core[0]) & (_skewness(core) > _SKEWED)
     excess = core[:, skewed] - core[0, skewed]
@@ -100,6 +125,8 @@ def tame(sample: Floats, share: float, low: Floats, high: Floats) -> Tamed:
     """`sample` has this `share` of the rows. `low` and `high` are the ends of all of them."""
     ordered = np.sort(sample, axis=0)
     ordered[0] = np.where(np.isnan(ordered[0]), low, ordered[0])
+    floor, ceiling = _gap_caps(ordered)
+    ordered = np.clip(ordered, floor, ceiling)
     core = _core(ordered, share)
     least, most, knees = core[0], core[-1], _knees(core)
     logged, width = ~np.isnan(knees), most - least
@@ -112,17 +139,18 @@ def tame(sample: Floats, share: float, low: Floats, high: Floats) -> Tamed:
         np.where(logged, least, np.where(low < fences[0], np.fmin.reduce(usual), -np.inf)),
         np.where(high > fences[1], np.fmax.reduce(usual), np.inf),
     )
-    # A logarithm cannot help losses, or a long tail at both ends. Their outer 5% is capped. A gap
-    # before a small group widens one band, but a long tail makes each wider than the middle half.
+    # A logarithm cannot help losses, or a long tail at both ends. Their outer 5% is capped.
     middle = core[len(core) * 3 // 4] - core[len(core) // 4]
     long_low, long_high = (
         ~logged & (middle > 0) & (np.count_nonzero(widths > middle, axis=0) >= 2)
-        for widths in _bands(core)
+        for _, widths in (_bands(core), _bands(core[::-1]))
     )
     caps = (
         np.where(long_low, core[_BANDS[2]], caps[0]),
         np.where(long_high, core[-1 - _BANDS[2]], caps[1]),
     )
+    caps = np.fmax(caps[0], floor), np.fmin(caps[1], ceiling)
+    fences = np.fmax(fences[0], floor), np.fmin(fences[1], ceiling)
     width = np.minimum(most, caps[1]) - np.maximum(least, caps[0])
 
     values = np.clip(ordered, *caps)

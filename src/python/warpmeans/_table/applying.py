@@ -80,9 +80,9 @@ def _are_fractions(plain: float, percent: float) -> bool | None:
 
     They may also be as 12 is to 12%. None if their sizes do not tell.
     """
-    if plain <= 1 < percent or (plain <= 10 and 10 * plain < percent):
+    if plain <= 1 < percent or (10 if plain <= 10 else 70) * plain < percent:
         return True
-    return False if plain > 10 or (plain > 1 and percent < 3 * plain) else None
+    return False if plain > 1 and percent < (3 if plain <= 10 else 20) * plain else None
 
 
 @dataclass

@@ -123,10 +123,15 @@ def _list_encoding(table: Table, name: str, demanded: bool) -> Encoding | str:
 
 
 def _issued(table: Table, columns: Sequence[Summary]) -> list[str]:
-    """Identifiers under any name. Several columns of long integers are coordinates or amounts."""
-    long = [each for each in columns if each.whole and each.largest >= 1e5]
-    several = sum(not is_amount(each.column) for each in long) > 1
-    judged = [each for each in columns if not (several and each.largest >= 1e5)]
+    """Identifiers under any name. Long integers of like size are coordinates or amounts."""
+    digits = {
+        each.column.name: len(f"{each.largest:.0f}")
+        for each in columns
+        if each.whole and each.largest >= 1e5 and not is_amount(each.column)
+    }
+    counts = Counter(digits.values())
+    alike = {name for name, n in digits.items() if counts[n - 1] + counts[n] + counts[n + 1] > 1}
+    judged = [each for each in columns if each.column.name not in alike]
     return [each.column.name for each in judged if columns[1:] and looks_issued(table, each)]
 
 

@@ -101,11 +101,16 @@ def find_codes(columns: Mapping[str, Summary]) -> Codes:
             name: outlines[name].cells[code] for name, rest in rests.items() if code in rest.far
         }
         cells = sum(counts.values())
+        # -99 among prices of 99 is a refund.
+        mirrored = code < 0 and all(
+            is_amount(columns[name].column) and -code in outlines[name].distinct for name in counts
+        )
         several = len(counts) >= 2 and (cells >= 3 or (code < 0 and _is_nines(code)))
-        if not several and not (cells >= 2 and code <= -99 and _is_nines(code)):
+        if not several and (mirrored or not (cells >= 2 and code <= -99 and _is_nines(code))):
             found.doubtful |= {name: code for name, count in counts.items() if count >= 2}
             continue
-        if not _cannot_be_real(code, all(is_amount(columns[name].column) for name in counts)):
+        of_amounts = all(is_amount(columns[name].column) for name in counts)
+        if mirrored or not _cannot_be_real(code, of_amounts):
             found.ambiguous[code] = list(counts)
             continue
         for name, rest in rests.items():

@@ -41,13 +41,23 @@ def readings_as_dates(cells: Cells) -> list[Floats]:
     return [days[indices] for days in readings if np.isfinite(days).sum() == most]
 
 
+@np.errstate(invalid="ignore")
+def compact_dates(values: Floats) -> Floats:
+    """The days from 1970 of 202401, 20240131 and 20240131235959. Other numbers give NaN."""
+    dates = np.select([values < 1e6, values < 1e13], [values * 100 + 1, values], values // 1e6)
+    year, month, day = dates // 10_000, dates // 100 % 100, dates % 100
+    valid = (year >= 1900) & (year < 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    months = np.where(valid, 12 * (year - 1970) + month - 1, 0).astype("datetime64[M]")
+    return np.where(valid, months.astype("datetime64[D]").astype(float) + day - 1, np.nan)
+
+
 def numbers_as_days(values: Floats) -> Floats:
-    """Of dates saved like 20240131, as a spreadsheet's days, or in any unit of time from 1970."""
-    largest = np.fmax.reduce(values, initial=0)
+    """Of `compact_dates`, a spreadsheet's days, or any unit of time from 1970."""
+    largest, compact = np.fmax.reduce(values, initial=0), compact_dates(values)
+    if 1e6 <= largest < 1e8 or (np.isnan(compact) == np.isnan(values)).all():
+        return compact
     if largest < 1e6:
         return values - _SPREADSHEET_1970
-    if largest < 1e8:
-        return _days(as_text(np.nan_to_num(values).astype(np.int64)), "%Y%m%d")
     per_second = 1000.0 ** np.floor(np.log10(largest / 1e7) / 3)
     return np.asarray(values / per_second / _DAY)
 

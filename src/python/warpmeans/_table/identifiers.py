@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from .._summaries import Floats
-from .._wording import fold, words_of
+from .._wording import fold, letters_of, words_of
 from .columns import Column, Summary
+from .dates import compact_dates
 from .table import Table, holds_text
 
 # These name a thing even where values repeat, as a customer's ID does in a table of orders.
@@ -18,11 +19,11 @@ _ALWAYS_ID = re.compile(
 )
 _KEY_ENDINGS = {"no", "nr", "key", "code", "ref", "sku", "#"}
 # These may also name a count or a price level.
-_ID_ENDINGS = {*_KEY_ENDINGS, "num", "number", "index", "idx"}
+_ID_ENDINGS = {*_KEY_ENDINGS, "num", "number", "index", "idx", "serial", "codigo", "código"}
 _AMOUNT = re.compile(
     r"amount|balance|bill|budget|charge|cost|count|discount|fare|fee|income|paid|pay|population"
     r"|price|profit|refund|rent|revenue|salary|sales|spend|spent|total|turnover|value|volume|wage"
-    r"|east|north"
+    r"|east|north|betrag|einkommen|importe|montant|netto|precio|preis|prix|saldo|umsatz"
 )
 # A table of visits or of samples repeats a few of its keys.
 _NEARLY_ALL = 0.9
@@ -35,12 +36,13 @@ _NOT_AN_ID = re.compile(
 _KIND_OF_THING = re.compile(
     r"(.* )?(code|key|sku|ref|type|category)|store|shop|branch|region|zone|district|city|county"
     r"|state|country|department|dept|channel|customer|client|account|product|item|vendor|supplier"
+    r"|participant|patient|respondent|subject|iso num"
 )
 _SERIAL_NUMBER = re.compile(r".* (no|nr|num|number|#)")
 # Sales to date are no date.
 _DATE = re.compile(
-    r"(.* )?((?<!to )date|datetime|timestamp|dob|birthdate|birthday)( .*)?|.*ed (at|on)|.* since"
-    r"|born|joined|created|updated|modified|registered|hired"
+    r"(.* )?((?<!to )date|datetime|timestamp|dob|birthdate|birthday|.*datum|fecha)( .*)?"
+    r"|.*ed (at|on)|.* since|born|joined|created|updated|modified|registered|hired"
 )
 # A date saved as a number counts days from 1900 or seconds from 1970, or is written 20240131.
 _SMALLEST_DATE = 10_000
@@ -56,18 +58,14 @@ def is_always_an_id(name: str, values: Summary) -> bool:
     return bool(_ALWAYS_ID.fullmatch(" ".join(words_of(name)))) and values.whole
 
 
-def _read_as_dates(values: Floats) -> bool:
-    month, day = np.divmod(values.astype(np.int32) % 10_000, 100)
-    return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
-
-
 def are_dates(name: str, values: Summary) -> bool:
     if _DATE.fullmatch(" ".join(words_of(name))):
         return values.low > _SMALLEST_DATE
-    if not (values.low > 1900_00_00 and values.high < 2100_00_00 and values.whole):
+    if not (values.whole and np.isfinite(compact_dates(np.array([values.low, values.high]))).all()):
         return False
-    # One in 27 amounts of this size reads as a date, so five that all do are no accident.
-    return all(map(_read_as_dates, values.blocks())) and values.distinct >= 5
+    # At most one in eight amounts of such a size reads as a date, so five are no accident.
+    dated = all(np.isfinite(compact_dates(block)).all() for block in values.blocks())
+    return dated and values.distinct >= 5
 
 
 def _is_spread_evenly(ordered: Floats) -> bool:
@@ -85,10 +83,20 @@ def looks_issued(table: Table, values: Summary) -> bool:
     first = next(block for block in values.blocks() if len(block))[:4096]
     ordered = np.unique(first)
     is_round = 2 * np.count_nonzero(first % 10 == 0) > len(first)
-    if len(ordered) < max(_NEARLY_ALL * len(first), 2) or is_round or is_amount(values.column):
+    if len(ordered) < 2 or is_amount(values.column):
         return False
-    leads = values.column.name == table.names[0]
-    if leads and (np.diff(first) > 0).all() and _is_spread_evenly(ordered):
+    leads, steps = values.column.name == table.names[0], np.diff(first)
+    # A count starts again where files were joined, and stands still in one subject's rows.
+    counts = np.mean(steps == 1) > _NEARLY_ALL or ((steps == 0) | (steps == 1)).all()
+    if leads and first[0] <= 1 and counts:
+        return True
+    if len(ordered) < _NEARLY_ALL * len(first) or is_round:
+        return False
+    if leads and abs(np.sign(steps).sum()) == len(steps) and _is_spread_evenly(ordered):
+        return True
+    # As with birthdays, measurements in so narrow a range would coincide about this often or more.
+    expected = len(first) ** 2 / (2 * np.ptp(ordered))
+    if expected > 10 * (1 + len(first) - len(ordered)):
         return True
     digits = len(f"{values.low:.0f}")
     fixed_width = digits == len(f"{values.high:.0f}")
@@ -107,9 +115,11 @@ def is_identifier(table: Table, name: str, values: Summary) -> bool:
     if counts_rows and values.count < 20:
         counts_rows = len(np.unique(np.diff(np.concatenate(list(values.blocks()))))) == 1
     last = ["", *words_of(name)][-1]
-    joined_id = last.endswith("id") and not _NOT_AN_ID.fullmatch(last)
+    joined_id = last.endswith(("id", "nummer")) and not _NOT_AN_ID.fullmatch(last)
     unnamed = table.header is not None and name == table.names[0] and not table.header[0].strip()
     named = last in _ID_ENDINGS or joined_id or _ROW_INDEX.fullmatch(fold(name))
+    if last == "no" and table.match(letters_of(name).removesuffix("no") + "yes"):
+        return False
     if last in _KEY_ENDINGS:
         return 2 * values.distinct > values.count
     if named or unnamed:

@@ -21,7 +21,7 @@ HEAD_ROWS = 400
 _JUDGED_COLUMNS = 64
 _INTEGER = re.compile(r"\s*[0-9]{1,9}\s*")
 _DASHES = re.compile(r"[\s:]*[-=\N{EN DASH}\N{EM DASH}]+[\s:]*")
-_YEARS = range(1800, 2200)
+_YEAR = re.compile(r"((?:18|19|20|21)[0-9]{2})(\.0+|\.[1-4])?")
 
 _is_number = functools.lru_cache(maxsize=4096)(spelling.is_number)
 
@@ -122,18 +122,21 @@ def _rising_integers(row: Row) -> list[int]:
     return values if len(values) > 1 and values == sorted(set(values)) else []
 
 
-def _is_year(cell: str) -> bool:
-    return bool(_INTEGER.fullmatch(cell)) and int(cell) in _YEARS
+def _year(cell: str) -> int | None:
+    """Of 2020, a provisional 2020*, a float's 2020.0 or a quarter's 2020.3."""
+    found = _YEAR.fullmatch(spelling.bare(cell)) if cell.lstrip().startswith(("1", "2")) else None
+    return int(found[1]) if found else None
 
 
 def _years(row: Row) -> dict[int, int]:
-    """The numbers of `row` by position, if all are years, and they only rise or only fall."""
-    numbers = {at: cell for at, cell in enumerate(row[:_JUDGED_COLUMNS]) if _is_number(cell)}
-    if not all(map(_is_year, numbers.values())):
-        return {}
-    years = [int(cell) for cell in numbers.values()]
-    in_order = sorted(set(years)) in (years, years[::-1])
-    return dict(zip(numbers, years, strict=True)) if in_order else {}
+    """The numbers of `row` by position, if all are years."""
+    years = {}
+    for at, cell in enumerate(row[:_JUDGED_COLUMNS]):
+        if year := _year(cell):
+            years[at] = year
+        elif _is_number(cell):
+            return {}
+    return years
 
 
 def _header_or_data(row: Row, number: int) -> InputError:
@@ -149,9 +152,10 @@ def _is_header_of_years(row: Row, number: int, below: Sequence[Row]) -> bool:
     if not years or 2 * sum(len(_years(other)) >= len(years) for other in below) >= len(below):
         return False
     cells = [other[at] for other in below for at in years if at < len(other)]
-    alike = sum(map(_is_year, cells))
+    alike = sum(bool(_year(cell)) for cell in cells)
     steps = {later - year for year, later in itertools.pairwise(years.values())}
-    if steps and (10 * alike <= len(cells) or (len(steps) == 1 and len(years) > 2)):
+    regular = len(steps) == 1 and 0 not in steps and len(years) > 2
+    if steps and (10 * alike <= len(cells) or regular):
         return True
     if steps or not alike:
         raise _header_or_data(row, number)
@@ -237,7 +241,7 @@ def _header_above_text(rows: Sequence[Row], width: int) -> int | None:
 
 def _header_with(rows: Sequence[Row], names: Sequence[str], width: int) -> int | None:
     """The row that holds all of `names`. Names like 0 and 1 tell nothing: data has them too."""
-    if all(_is_number(name) and not _is_year(name) for name in names):
+    if all(_is_number(name) and not _year(name) for name in names):
         return None
     wanted = set(map(letters_of, names[:_JUDGED_COLUMNS]))
     words = (at for at, row in enumerate(rows) if not _only_numbers([row]) or _years(row))

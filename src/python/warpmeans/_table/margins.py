@@ -3,7 +3,9 @@
 import heapq
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +19,19 @@ from .spelling import is_number
 from .table import Cells, InputError, Table, as_arrow, holds_text
 
 _MOST_NOTES = 100
-_NOTE = re.compile(r"(?i)[#*†©]|(sources?|notes?|footnotes?)\b|[^:]*[^0-9:]:(\s|$)|(\S+\s+){6}")
-_TOTAL = (
-    r"(?i)^\s*(all|overall|sum|summe|mean|average|avg|.*gesamt.*|total[ei]?s?|totaal|итого|合計|合计"
-    r"|(grand|sub)[ -]?totals?|(total|sum|all)\b.*|.* totals?)\s*:?\s*$"
+_NOTE = re.compile(
+    r"(?i)[#*†©]|[-=_]{4}|(sources?|notes?|footnotes?)\b|[^:]*[^0-9:]:(\s|$)|(\S+\s+){6}"
 )
+_TOTAL = (
+    r"all|overall|sum|summe|mean|average|avg|.*gesamt.*|total[ei]?s?|totaal|итого|合計|合计"
+    r"|(grand|sub)[ -]?totals?|(total|sum|all)\b.*|.* totals?"
+)
+_STATISTICS: dict[str, Callable[..., Any]] = {
+    "median": np.nanmedian,
+    "min(imum)?": np.nanmin,
+    "max(imum)?": np.nanmax,
+    "sd|st(d|andard)?[. ]*(dev(iation)?)?": partial(np.nanstd, ddof=1),
+}
 # In a longer table, totals are looked for only at the ends.
 _SHORT_TABLE = 1 << 16
 _JUDGED_COLUMNS = 16
@@ -99,7 +109,7 @@ def without_margins(source: str, columns: list[Cells], numbers: Any, ragged: Rag
     return Table(source, ragged.layout.header, columns, numbers, notes=notes)
 
 
-def _rows_named_total(table: Table, summaries: Mapping[str, Summary]) -> list[int]:
+def _rows_named(pattern: str, table: Table, summaries: Mapping[str, Summary]) -> list[int]:
     worded = (name for name, found in summaries.items() if found.strays)
     texts = [cells for cells in map(table.cells, itertools.islice(worded, 3)) if holds_text(cells)]
     runs = [slice(0, table.rows)]
@@ -107,55 +117,62 @@ def _rows_named_total(table: Table, summaries: Mapping[str, Summary]) -> list[in
         runs = [slice(0, 1), slice(table.rows - 3, table.rows)]
     rows = set[int]()
     for cells, run in itertools.product(texts, runs):
-        found = pc.indices_nonzero(pc.match_substring_regex(as_arrow(cells[run]), _TOTAL))
-        rows.update(run.start + row for row in found.to_pylist())
+        found = pc.match_substring_regex(as_arrow(cells[run]), rf"(?i)^\s*({pattern})[\s:.]*$")
+        rows.update(run.start + row for row in pc.indices_nonzero(found).to_pylist())
     return sorted(rows) if 3 * len(rows) <= table.rows + 1 else []
 
 
-def _numbers(columns: Sequence[Summary], rows: slice) -> Floats:
-    """By column, with 0 for a cell that has none."""
+def _numbers(columns: Sequence[Summary], rows: slice, absent: float = 0) -> Floats:
+    """By column."""
     block = np.empty((len(columns), rows.stop - rows.start))
     for found, values in zip(columns, block, strict=True):
         found.column.read(rows, values)
-    return np.nan_to_num(block, posinf=0, neginf=0)
+    return np.where(np.isfinite(block), block, absent)
+
+
+def _agreement(values: Floats, figures: Floats, tolerance: float = 0.01) -> Any:
+    """For each column in which a row has a number. Published figures are rounded."""
+    return np.isclose(values, figures, rtol=tolerance, atol=0)[values != 0]
 
 
 def _totals(table: Table, summaries: Mapping[str, Summary]) -> list[int]:
-    """Rows that are named so and hold a sum or the means, and a last row of nothing but sums."""
+    """Rows that hold the figure that they are named for, and a first or last row of sums."""
     columns = [found for found in summaries.values() if found.nonzero > 3][-_JUDGED_COLUMNS:]
     if not columns or table.is_matrix:
         return []
-    named = _rows_named_total(table, summaries)
-    values = {row: _numbers(columns, slice(row, row + 1))[:, 0] for row in {*named, table.rows - 1}}
-
-    def agree(row: int, sums: Floats, tolerance: float) -> Any:
-        """For each column in which the row has a number."""
-        return np.isclose(values[row], sums, rtol=tolerance, atol=0)[values[row] != 0]
-
+    named = _rows_named("|".join([_TOTAL, *_STATISTICS]), table, summaries)
+    ends = [0, table.rows - 1] if table.rows >= 10 else []
+    values = {row: _numbers(columns, slice(row, row + 1))[:, 0] for row in {*named, *ends}}
     totals = np.array([found.total for found in columns])
+    found = set()
+    for row in ends:
+        same = _agreement(values[row], totals - values[row], 1e-3)
+        if same.sum() > max(len(same) / 2, 1):
+            found.add(row)
     if not named:
-        last = table.rows - 1
-        same = agree(last, totals - values[last], 1e-6)
-        return [last] if table.rows >= 10 and len(same) > 1 and same.all() else []
+        return sorted(found)
     rest = totals - sum(values[row] for row in named)
     counts = np.array([found.count for found in columns]) - len(named)
     # Subtotals add up the run of rows above or below them.
     edges = [-1, *named, table.rows] if table.rows <= _SHORT_TABLE else []
     runs = [slice(edge + 1, end) for edge, end in itertools.pairwise(edges)]
-    parts = [_numbers(columns, run).sum(axis=1) for run in runs]
-    found = []
-    for at, row in enumerate(named):
-        # Published figures are rounded.
-        sums = agree(row, rest, 0.01).any()
-        others = [*parts[at : at + 2], rest / np.maximum(counts, 1)]
-        if sums or any(len(same := agree(row, x, 0.01)) and same.mean() > 0.5 for x in others):
-            found.append(row)
-    return found
+    parts = [_numbers(columns, run, np.nan) for run in runs]
+    for row in set(named) & set(_rows_named(_TOTAL, table, summaries)):
+        at = named.index(row)
+        others = [np.nansum(part, axis=1) for part in parts[at : at + 2]]
+        shares = (_agreement(values[row], x) for x in (*others, rest / np.maximum(counts, 1)))
+        if _agreement(values[row], rest).any() or any(2 * x.sum() > len(x) for x in shares):
+            found.add(row)
+    for pattern, statistic in _STATISTICS.items() if parts else ():
+        for row in _rows_named(pattern, table, summaries):
+            same = _agreement(values[row], statistic(np.hstack(parts), axis=1))
+            found |= {row} if len(same) and same.all() else set()
+    return sorted(found)
 
 
 def drop_totals(table: Table, summaries: Mapping[str, Summary]) -> bool:
     """Whether there were any. A row of totals would be a cluster of its own."""
-    with np.errstate(over="ignore", invalid="ignore"):
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         rows = _totals(table, summaries)
     if rows:
         numbers = listing([str(table.row_numbers[row]) for row in rows], 5)

@@ -33,6 +33,12 @@ def _matches(cells: Cells, pattern: str) -> Mask:
     return np.asarray(_numpy(pc.match_substring_regex(cells, pattern)))
 
 
+def _rewritten(cells: Cells, rules: Iterable[tuple[str, str]]) -> Cells:
+    for pattern, replacement in rules:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
 def _without_missing(cells: Cells, missing_words: Iterable[str]) -> Cells:
     markers = sorted(spelling.MISSING_MARKERS | set(map(fold, missing_words)))
     cells = pc.utf8_trim_whitespace(as_arrow(cells))
@@ -57,11 +63,10 @@ class _Spellings:
         encoded = cells.dictionary_encode()
         self.indices = _numpy(encoded.indices.fill_null(len(encoded.dictionary)))
         self.counts = np.bincount(self.indices)[: len(encoded.dictionary)]
-        spelled = self.bare = pc.utf8_normalize(encoded.dictionary, "NFKC")
+        spelled = pc.utf8_normalize(_rewritten(encoded.dictionary, spelling.SIGNS), "NFKC")
         self.absent = _matches(spelled, spelling.ABSENT)
         self.counts[self.absent] = 0
-        for pattern, replacement in spelling.REWRITES:
-            self.bare = pc.replace_substring_regex(self.bare, pattern, replacement)
+        self.bare = _rewritten(spelled, spelling.REWRITES)
         self.fits = {mark: _matches(self.bare, form) for mark, form in spelling.NUMBER.items()}
 
         # "12%" beside "0.12", or dollars beside euros, are not on one scale. Zero is on all.

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from .._frames import PARQUET_SUFFIXES, names_parquet
-from .._wording import fold, listing
+from .._wording import fold, listing, words_of
 from .layout import HEAD_ROWS, Layout, ReadOptions, Row, find_layout, find_separator, split
 from .margins import Ragged, without_margins
 from .memory import Work
@@ -32,8 +32,13 @@ _BLOCK_BYTES = 1 << 24
 # Arrow reserves a whole block for each column of text, which fragments the heap of a wide table
 # by gigabytes. Columns of dictionaries reserve nothing, but take longer to read.
 _WIDE = 32
-# A sheet of mostly words holds notes, if another has this many times its numbers.
+# A sheet of many words holds notes, if another has this many times its numbers.
 _MAIN_SHEET = 10
+# So does one of such a name, if another has more.
+_NOTES_SHEET = re.compile(
+    r"\b(about|code ?book|codes|contents|cover|definitions?|descriptions?|dictionary|glossary|info"
+    r"|legend|meta ?data|notes?|read ?me|sources?|summary|variables)\b"
+)
 # A table's bytes, its cells and their float64 copies take at least this many times the file.
 _MEMORY_PER_BYTE = 4
 
@@ -103,7 +108,8 @@ def _read_text(source: str, data: bytes, options: ReadOptions) -> Table:
     except UnicodeError as error:
         raise InputError(
             f"{source} is not {options.encoding} text ({error}). Name its encoding, as in "
-            "--encoding utf-8, --encoding cp1252 or --encoding utf-16."
+            "--encoding utf-8, --encoding cp1252 or --encoding utf-16. If it is no text at all, "
+            "save it as CSV, .xlsx or .parquet."
         ) from error
 
 
@@ -217,13 +223,13 @@ def _choose_sheet(source: str, sheets: Mapping[str, Any], options: ReadOptions) 
     """Unless one is named, the model's, or else the only one with numbers to speak of."""
 
     def numbers_in(name: str) -> tuple[float, bool]:
-        """About how many, if two rows have any, and whether words outnumber them."""
+        """About how many, if two rows have any, and whether a third of its cells are words."""
         rows = sheets[name].to_python(nrows=HEAD_ROWS)
         counts = [sum(is_number(cell_text(cell)) for cell in row[:_WIDE]) for row in rows]
         words = sum(bool(cell_text(cell)) for row in rows for cell in row[:_WIDE]) - sum(counts)
         if sum(map(bool, counts)) < 2:
             return 0, True
-        return float(sum(counts) * sheets[name].height / len(rows)), words > sum(counts)
+        return float(sum(counts) * sheets[name].height / len(rows)), 2 * words >= sum(counts)
 
     wanted = options.sheet
     if wanted is None and fold(options.usual_sheet or "") in map(fold, sheets):
@@ -233,7 +239,10 @@ def _choose_sheet(source: str, sheets: Mapping[str, Any], options: ReadOptions) 
         found = {name: numbers_in(name) for name in filled} if filled[1:] else {}
         most = max((count for count, _ in found.values()), default=0)
         notes = {
-            name for name, (count, wordy) in found.items() if wordy and _MAIN_SHEET * count < most
+            name
+            for name, (count, wordy) in found.items()
+            if (wordy and _MAIN_SHEET * count < most)
+            or (count < most and _NOTES_SHEET.search(" ".join(words_of(name))))
         }
         matches = [name for name in filled if name not in notes]
     else:

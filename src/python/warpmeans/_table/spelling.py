@@ -11,12 +11,16 @@ from collections.abc import Iterable
 from .._wording import fold
 
 _SIGNS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ":", "..", "...", "…"}
-_WORDS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "\\n"}
+_WORDS = {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "null", "none", "\\n"}
 MISSING_MARKERS = _SIGNS | _WORDS
 # Statistical offices flag a value as provisional, estimated and so on: 5400 p, 5400 (e) or 5400*.
-FLAG = r"( [bcdefnprsuz]{1,3}| ?[*†‡]+| ?\([A-Za-z]{1,2}\)| ?\[[A-Za-z0-9]{1,2}\])"
+FLAG = (
+    r"( [abcdefinprsuz]{1,3}| ?[eprEPR]| ?[*†‡]+| ?\([A-Za-z]{1,2}\)| \([0-9]\)"
+    r"| ?\[[A-Za-z0-9]{1,2}\])"
+)
 # Also missing: a spreadsheet's error, in any language, and a flag that stands in for a value.
-ABSENT = rf"^((?i:#[^0-9 ][^ ]*[!?]|#N/[AD]|#NV|Err:[0-9]{{3}})|[:.]+{FLAG}|\[[cuwxz]\])$"
+_ERROR = r"(?i:#[^0-9 ][^ ]*[!?]|#[^0-9 ]/[^0-9 ]( N/A)?|#NV|#YOK|Err:[0-9]{3})"
+ABSENT = rf"^({_ERROR}|NaT|[:.]+({FLAG}|[cuz])|\[[cuwxz]\]|\([DSXZ]\))$"
 TRUTH = {"true": "1", "false": "0"}
 # Codes of countries, and names of regions, that stand beside NA for Namibia or North America.
 _PLACE = re.compile(
@@ -46,6 +50,12 @@ def _number(decimal: str, group: str) -> str:
 # By decimal mark.
 NUMBER = {".": _number(r"\.", ","), ",": _number(",", r"\.")}
 
+# These come before Unicode's normalization, which would make a footnote's raised 1 a digit.
+SIGNS = [
+    (r"([0-9]) ?[⁰¹²³⁴⁵⁶⁷⁸⁹]+[)⁾]?$", r"\1*"),
+    (r"^([0-9.,]+) ?° ?[SW]$", r"-\1"),
+    (r"([0-9]) ?°( ?[NE])?$", r"\1"),
+]
 # What takes a cell to a form that NUMBER can match: flags, units, then ways to write a minus.
 REWRITES = [
     (rf"{FLAG}$", ""),
@@ -73,9 +83,19 @@ def markers_with_a_meaning(cells: Iterable[str]) -> set[str]:
     return real
 
 
-def is_number(cell: str) -> bool:
-    """Whether `cell` is a number with either decimal mark."""
+def bare(cell: str) -> str:
+    """Without its flag and unit."""
+    if cell.isascii() and cell.replace(".", "").isdigit():
+        return cell
+    for pattern, replacement in SIGNS:
+        cell = re.sub(pattern, replacement, cell.strip())
     cell = " ".join(unicodedata.normalize("NFKC", cell).split())
     for pattern, replacement in REWRITES:
         cell = re.sub(pattern, replacement, cell)
+    return cell
+
+
+def is_number(cell: str) -> bool:
+    """Whether `cell` is a number with either decimal mark."""
+    cell = bare(cell)
     return any(re.match(pattern, cell) for pattern in NUMBER.values())

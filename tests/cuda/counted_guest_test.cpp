@@ -52,7 +52,7 @@ TEST_F(CountedGuest, SeedsWithoutWaitingForEachStep) {
 TEST_F(CountedGuest, KeepsToTheCallersStreamAndLeavesTheRowsOnTheCard) {
   const Table table = gaussian(1500, 40);
   const MatrixView<float> points = on_card(table);
-  const auto model = fit(points, {.k = 4, .n_init = 1, .max_iter = 6}, device());
+  const auto model = fit(points, {.k = 4, .n_init = 1, .max_iter = 6, .refine = false}, device());
   const auto labels = predict(points, model.centers.view(40), {}, device());
   const auto distances = transform(points, model.centers.view(40), {}, device());
   // Only seeds, centers, statuses and each cluster's exact sums cross the link.

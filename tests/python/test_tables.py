@@ -140,3 +140,13 @@ def test_a_step_reads_a_table_by_the_names_that_it_was_fitted_on(frame, blobs, f
     assert_array_equal(step.transform(form(frame[NAMES[::-1]])), step.transform(blobs))
     with pytest.raises(ValueError, match="no column 'a'"):
         step.transform(form(frame.rename(columns={"a": "z"})))
+
+
+def test_a_saved_model_says_what_to_do_in_python(frame, cluster, no_report):
+    cluster(as_path(frame), "-k", 3, "--out", "out")
+    model, X = SavedModel.load("out/model.json"), frame.astype(object)
+    X.loc[0, "a"] = "unknown"
+    with pytest.raises(ValueError, match=r"'unknown'.*In Python.*None"):
+        model.predict(X)
+    X.loc[0, "a"] = None
+    assert_array_equal(model.predict(X), labeled())

@@ -50,14 +50,22 @@ def _without_codes(X: Array, recipe: "Recipe") -> Iterator[Array]:
 
 def _encoded(X: Array, recipe: "Recipe", by_position: bool) -> Iterator[Array]:
     from ._table.applying import Encoder, parts_for, trained_options
+    from ._table.table import InputError
     from ._table.typed import frame_table
 
-    if is_path(X):
-        parts = parts_for(os.fspath(X), recipe, trained_options(recipe))
-    else:
-        parts = iter([frame_table("X", X, by_position)] if len(X) else [])
     encoder = Encoder(recipe)
-    yield from map(encoder.matrix, parts)
+    try:
+        if is_path(X):
+            yield from map(encoder.matrix, parts_for(os.fspath(X), recipe, trained_options(recipe)))
+        elif len(X):
+            yield encoder.matrix(frame_table("X", X, by_position))
+    except InputError as error:
+        if " --" not in str(error):
+            raise
+        raise InputError(
+            f"{error} Options are for `warpmeans predict`. In Python, pass a frame with numbers as "
+            "numbers, and None in the cells that are to be filled."
+        ) from None
     for text in encoder.warnings:
         warnings.warn(text, stacklevel=2)
 

@@ -28,6 +28,9 @@ def choose(columns, /, **request):
     ("name", "values", "reason"),
     [
         ("city", ["Oslo", "Rome"], "text"),
+        ("screen", ["720p", "1080p"], "text"),
+        ("when", ["Monday, 1st January 2024", "Fri, 2nd Feb 2024"], "dates"),
+        ("when", ["2024年1月31日", "2024年2月1日"], "dates"),
         ("year", [2024], "constant"),
         ("blank", [""], "empty"),
         ("rare", ["1", "NA", "NA", "NA", "2", "", "", ""], "75% missing"),

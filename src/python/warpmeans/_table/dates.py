@@ -9,6 +9,8 @@ from .table import Cells, as_text
 
 _DAY = 86_400
 _TIME = r"[T ]+[0-9]{1,2}:[0-9]{2}.*$"
+# A weekday, the ending of 1st, and signs between the parts.
+_FILLER = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|([0-9])(st|nd|rd|th)\b|[-/., 年月日]+"
 # Once every separator is a space. Where two fit all cells and disagree, neither is taken.
 _FORMATS = [
     f"{day} {year}" for day in ("%d %m", "%m %d", "%d %b", "%b %d") for year in ("%Y", "%y")
@@ -29,7 +31,7 @@ def readings_as_dates(cells: Cells) -> list[Floats]:
     """Each different way to read nearly all of the text as days from 1970. Others give NaN."""
     encoded = as_text(cells).dictionary_encode()
     texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(encoded.dictionary), _TIME, "")
-    texts = pc.replace_substring_regex(texts, "[-/., ]+", " ")
+    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, _FILLER, r"\2 "))
     dated = pc.match_substring_regex(texts, "[0-9]").to_numpy(zero_copy_only=False)
     if not dated.any():
         return []

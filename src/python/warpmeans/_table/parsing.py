@@ -23,6 +23,7 @@ _LONG_COLUMN = 1 << 16
 _RUN = 64
 # Parsing a column takes this many times its cells.
 _COPIES = 4
+_FEW_LABELS = 12
 
 
 def _numpy(array: Any) -> Any:
@@ -81,6 +82,10 @@ class _Spellings:
         self.fits = {mark: fits & (zero | (unit == usual)) for mark, fits in self.fits.items()}
         flagged = _matches(spelled, f"{spelling.FLAG}$") & (self.fits["."] | self.fits[","])
         self.flagged = int(self.counts[flagged].sum())
+        # A few values that all have a letter, such as 720p and 1080p, are categories.
+        numeric = self.fits["."] | self.fits[","]
+        if (flagged == numeric).all() and len(flagged) <= min(_FEW_LABELS, self.flagged // 3):
+            self.fits = {mark: np.zeros_like(numeric) for mark in self.fits}
 
     def evidence(self) -> str | None:
         """The decimal mark of most of the cells that can be read in only one way."""

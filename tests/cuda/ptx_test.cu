@@ -267,5 +267,27 @@ TEST_F(Ptx, ShufflesVotesAndBarriersReturnWhatCudaDefines) {
   EXPECT_EQ(results.to_host(), expected);
 }
 
+__global__ void reduce_and_permute(int* results) {
+  const int lane = static_cast<int>(threadIdx.x);
+  int* own = results + 4 * lane;
+#if __CUDA_ARCH__ >= 800
+  own[0] = __reduce_add_sync(kFullMask, lane - 20);
+  own[1] = __reduce_min_sync(lane < 16 ? 0xffffU : 0xffff0000U, lane - 20);
+  own[2] = static_cast<int>(__reduce_max_sync(kFullMask, static_cast<unsigned>(lane - 20)));
+#endif
+  own[3] = static_cast<int>(__byte_perm(0x33221100, 0x77665544, 0x7030 + lane % 8));
+}
+
+TEST_F(Sm80Ptx, ReductionsAndPermutationsReturnWhatCudaDefines) {
+  const DeviceArray<int> results(4 * 32);
+  ASSERT_EQ(launch(reduce_and_permute, 1, 32, 0, nullptr, results.data()), cudaSuccess);
+  std::vector<int> expected;
+  for (int lane = 0; lane < 32; ++lane) {
+    expected.insert(expected.end(),
+                    {-144, lane < 16 ? -20 : -4, -1, 0x77003300 + 0x11 * (lane % 8)});
+  }
+  EXPECT_EQ(results.to_host(), expected);
+}
+
 }  // namespace
 }  // namespace warpmeans::cuda

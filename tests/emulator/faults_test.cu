@@ -167,7 +167,10 @@ TEST(Faults, RaceThatChangesNoValue) {
 __global__ void read_own_writes(int* values, bool faulty) {
   values[threadIdx.x] ^= 1;
   __syncthreads();
-  const int value = faulty ? __ldg(values + (threadIdx.x ^ 1)) : values[threadIdx.x ^ 1];
+  int* neighbor = values + (threadIdx.x ^ 1);
+  int value = *neighbor;
+  // The compiler would merge an __ldg with the load above.
+  if (faulty) asm volatile("ld.global.nc.s32 %0, [%1];" : "=r"(value) : "l"(neighbor));
   __syncthreads();
   values[threadIdx.x] = value;
 }

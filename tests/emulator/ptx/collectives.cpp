@@ -1,4 +1,5 @@
 // Shuffles, votes and barriers. The schedulers run them once all their members have arrived.
+#include <algorithm>
 #include <bit>
 
 #include "tests/emulator/ptx/decoder.hpp"
@@ -80,6 +81,29 @@ bool decode_match(Decoder& decoder) {
   });
 }
 
+template <class T, class Combine>
+void reduce_lanes(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  const auto values = warp.read<T>(instruction.operands[1]);
+  const auto members = warp.read<Lanes>(instruction.members);
+  warp.write<T>(instruction.operands[0], lanes, [&](int lane) {
+    T result = values[lane];
+    for_each_lane(members[lane] & lanes & ~only(lane),
+                  [&](int other) { result = Combine{}(result, values[other]); });
+    return result;
+  });
+}
+
+template <class T>
+bool decode_reduction(Decoder& decoder, const std::string& name) {
+  decoder.bind_target(0, 4);
+  decoder.bind_source(1, 4);
+  decoder.bind_members();
+  const auto by = [&]<class Combine>(Combine) { return decoder.handle(reduce_lanes<T, Combine>); };
+  if (name == "redux.add") return by([](T a, T b) -> T { return a + b; });
+  if (name == "redux.min") return by([](T a, T b) { return std::min(a, b); });
+  return name == "redux.max" && by([](T a, T b) { return std::max(a, b); });
+}
+
 void pass_warp_barrier(Warp& warp, const Instruction& instruction, Lanes lanes) {
   while (lanes != 0) {
     const Lanes members = warp.read<Lanes>(instruction.members)[std::countr_zero(lanes)];
@@ -111,10 +135,15 @@ bool decode_block_barrier(Decoder& decoder, const std::string& name) {
 
 bool decode_collective(Decoder& decoder) {
   const std::string_view opcode = decoder.opcode;
-  if (opcode != "shfl" && opcode != "vote" && opcode != "match" && opcode != "bar") return false;
+  constexpr std::string_view kOpcodes[] = {"shfl", "vote", "match", "redux", "bar"};
+  if (std::ranges::count(kOpcodes, opcode) == 0) return false;
   decoder.take("sync");
   const std::string name = decoder.name();
   if (opcode == "shfl") return decode_shuffle(decoder, name);
+  if (opcode == "redux") {
+    return decoder.types.at(0) == "s32" ? decode_reduction<std::int32_t>(decoder, name)
+                                        : decode_reduction<std::uint32_t>(decoder, name);
+  }
   if (name == "match.any") return decode_match(decoder);
   if (name == "vote.ballot") return decode_vote(decoder, [](Lanes yes, Lanes) { return yes; });
   if (name == "vote.any") return decode_vote(decoder, [](Lanes yes, Lanes) { return yes != 0; });

@@ -36,6 +36,7 @@ void set_special(const Warp& warp, const Special& special) {
         [&](int lane) { return coordinates(warp.index * kWarpSize + lane, launch.block)[axis]; });
   }
   if (name == "%laneid") return set([](int lane) { return lane; });
+  if (name == "%lanemask_eq") return set(only);
   if (name == "%lanemask_lt") return set([](int lane) { return only(lane) - 1; });
   if (name == "%lanemask_le") return set([](int lane) { return 2 * only(lane) - 1; });
   if (name == "%lanemask_ge") return set([](int lane) { return kAllLanes << lane; });

@@ -38,6 +38,18 @@ T field(Count first, Count length) {
   return shifted_left<T>(shifted_left<T>(1, length) - 1, first);
 }
 
+// Each nibble of `selector` picks one of the eight bytes, or with its high bit that byte's sign.
+std::uint32_t permuted(std::uint32_t low, std::uint32_t high, std::uint32_t selector) {
+  const std::uint64_t bytes = std::uint64_t{high} << 32 | low;
+  std::uint32_t result = 0;
+  for (int place = 0; place < 4; ++place, selector >>= 4) {
+    const auto byte = static_cast<std::int8_t>(bytes >> 8 * (selector & 7));
+    result |= static_cast<std::uint32_t>(((selector & 8) != 0 ? byte >> 7 : byte) & 0xff)
+              << 8 * place;
+  }
+  return result;
+}
+
 // Operations whose bits do not depend on the sign. T is unsigned.
 template <class T>
 bool decode_wrapping(Decoder& decoder, const std::string& name) {
@@ -62,6 +74,7 @@ bool decode_wrapping(Decoder& decoder, const std::string& name) {
       return (b & ~mask) | (shifted_left(a, first) & mask);
     });
   }
+  if (name == "prmt") return decoder.lanewise([](T a, T b, T c) { return permuted(a, b, c); });
   return name == "brev" && decoder.lanewise([](T a) {
     T reversed = 0;
     for (Count bit = 0; bit < kBits<T>; ++bit) reversed = reversed << 1 | (a >> bit & 1);

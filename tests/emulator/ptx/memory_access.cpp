@@ -252,7 +252,8 @@ bool decode_access(Decoder& decoder) {
       warp.machine->order.pass_fence(warp.index, lanes);
     });
   }
-  if (decoder.name() == "membar.cta" || opcode == "nanosleep") {
+  // Launches never overlap here, so griddepcontrol has nothing to wait for.
+  if (decoder.name() == "membar.cta" || opcode == "nanosleep" || opcode == "griddepcontrol") {
     return decoder.handle([](Warp&, const Instruction&, Lanes) {});
   }
   const bool is_transfer = opcode == "ld" || opcode == "st";

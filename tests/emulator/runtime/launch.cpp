@@ -1,6 +1,7 @@
 // The runtime: kernel launches, attributes and occupancy.
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "tests/emulator/runtime/runtime.hpp"
 
@@ -84,7 +85,12 @@ cudaError_t cudaLaunchKernel(const void* entry, dim3 grid, dim3 block, void** ar
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* entry,
                                 void** arguments) {
-  if (config->numAttrs > 0) return last_error = cudaErrorNotSupported;
+  for (const cudaLaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
+    // This one only allows a launch to start early.
+    if (attribute.id != cudaLaunchAttributeProgrammaticStreamSerialization) {
+      return last_error = cudaErrorNotSupported;
+    }
+  }
   return cudaLaunchKernel(entry, config->gridDim, config->blockDim, arguments,
                           config->dynamicSmemBytes, config->stream);
 }

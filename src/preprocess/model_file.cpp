@@ -178,12 +178,12 @@ std::int64_t version_for(const std::vector<Step>& steps, const Json& table) {
     return std::holds_alternative<SphereStep>(step) ||
            std::holds_alternative<NearestFillStep>(step);
   };
-  const auto is_list = [](const Json& column) {
-    return column.contains("kind") && column["kind"] == "list";
+  const auto is_new_column = [](const Json& column) {
+    return column.contains("pooled") || (column.contains("kind") && column["kind"] == "list");
   };
   const auto columns = table.find("columns");
-  const bool has_list = columns != table.end() && std::ranges::any_of(*columns, is_list);
-  return has_list || std::ranges::any_of(steps, is_new) ? 2 : 1;
+  const bool has_new = columns != table.end() && std::ranges::any_of(*columns, is_new_column);
+  return has_new || std::ranges::any_of(steps, is_new) ? 2 : 1;
 }
 
 std::string write_model(const SavedModel& model) {

@@ -111,7 +111,8 @@ def test_a_long_column_of_words_is_judged_from_a_sample(command, blobs, tmp_path
     file = saved(np.tile(blobs, (400, 1)), tmp_path / "rows.parquet", **more)
     found = json.loads(command("cluster", file, "-k", 1, "--json")[1])
     assert found["left_out"] == {"word": "text"} and found["columns"] == [*"abcd", "amount"]
-    assert b"72,000 different values" in command("cluster", file, "--columns", "word")[2]
+    found = json.loads(command("cluster", file, "--columns", "word", "-k", 1, "--json")[1])
+    assert len(found["features"]) == 100
 
 
 def test_text_is_held_within_the_memory_limit(command, blobs, tmp_path):

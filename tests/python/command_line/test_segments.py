@@ -166,6 +166,16 @@ def test_a_category_weighs_as_one_column_at_most(run, shares, weight):
     assert result["inertia"] / ROWS == pytest.approx(1 + weight, abs=1e-3)
 
 
+@pytest.mark.parametrize("scale", ["auto", "none"])
+def test_a_model_pools_rare_and_unseen_categories(run, tmp_path, scale):
+    columns = {"age": AGE, "income": INCOME, "town": [f"t{int(400 * x**3)}" for x in SOME[0]]}
+    result, labels = run(columns, "--columns", *columns, "--scale", scale)
+    assert result["k"] == 3 and adjusted_rand_score(GROUP, labels) == 1
+    assert json.loads((tmp_path / "out" / "model.json").read_text())["version"] == 2
+    model = warpmeans.SavedModel.load("out/model.json")
+    assert_array_equal(model.predict(pd.DataFrame(columns | {"town": "unseen"})), labels)
+
+
 def test_a_new_row_is_labeled_by_the_cells_that_it_has(run):
     _, labels = run({"age": AGE, "income": INCOME})
     model = warpmeans.SavedModel.load("out/model.json")

@@ -128,10 +128,16 @@ def test_a_marker_among_its_like_is_a_category(values, is_category):
     assert np.isnan(choose({"c": values}, columns=["c"], missing=values[:1]).matrix[0]).all()
 
 
-def test_too_many_categories_are_refused():
-    names = pa.array([f"name {index}" for index in range(101)], pa.large_string())
-    with pytest.raises(InputError, match="101 different values"):
-        choose_columns(Table("t.csv", ["c"], [names], np.arange(101)), Request(columns=["c"]))
+@pytest.mark.parametrize("remembered", [300, 100_000])
+def test_the_rarest_categories_are_pooled(remembered, monkeypatch):
+    monkeypatch.setattr("warpmeans._table.categories._MAX_SPELLINGS", remembered)
+    common = [f"town {index:02}" for index in range(100)]
+    texts = [*(f"farm {index}" for index in range(500)), *common, *common, "TOWN 07", "n/a"]
+    table = Table("t.csv", ["c"], [pa.array(texts, pa.large_string())], range(len(texts)))
+    choice = choose_columns(table, Request(columns=["c"]))
+    assert choice.recipe.columns[0].categories == common
+    assert not choice.matrix[:500].any() and np.isnan(choice.matrix[-1]).all()
+    np.testing.assert_array_equal(choice.matrix[500:-1], np.eye(100)[[*range(100)] * 2 + [7]])
 
 
 @pytest.mark.parametrize(

@@ -255,11 +255,12 @@ class Segments:
         choice = self.prepared.choice
         used = []
         for column in choice.recipe.columns:
+            pool = " and a pool of the rarer ones" * column.pooled
             how = {
                 "number": "",
                 "list": f" (lists of {column.length:,})",
-                "one_hot": f" (one-hot, {counted(len(column.categories), 'value')})",
-                "ordinal": f" (ranks: {' < '.join(column.categories)})",
+                "one_hot": f" (one-hot, {counted(len(column.categories), 'value')}{pool})",
+                "ordinal": f" (ranks: {shorten(' < '.join(column.categories), 400)})",
             }
             used.append(shorten(column.name) + how[column.kind])
         by_reason: dict[str, list[str]] = {}

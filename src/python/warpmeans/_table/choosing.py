@@ -10,7 +10,7 @@ import numpy as np
 from .._columnar import list_length, list_matrix
 from .._summaries import Matrix, row_blocks
 from .._wording import counted, fold, listing
-from .categories import Categories
+from .categories import Categories, by_frequency
 from .codes import Codes, find_codes
 from .columns import Column, Summary, summarize
 from .dates import readings_as_dates
@@ -30,7 +30,8 @@ from .parsing import are_surely_words, parse_columns
 from .ranks import in_rank_order
 from .table import InputError, Table, as_arrow, check_shape, holds_lists, holds_text
 
-MAX_CATEGORIES = 100
+# A column with more values has its rarest pooled, which bounds the width of the matrix.
+_MOST_FEATURES = 100
 
 _EARLIER_RUN = re.compile(r"(previous_)?(cluster|distance_to_center)(_[0-9]+)?")
 
@@ -164,15 +165,12 @@ def _encoding(
         return Encoding(
             name, "number", missing_codes=codes, decimal=column.decimal, unit=column.unit
         )
-    categories = Categories(table, name, words, order or ()).texts
-    if len(categories) > MAX_CATEGORIES:
-        raise InputError(
-            f"Column {name!r} is text ({table.locate(name, found.first_stray)}) with "
-            f"{len(categories):,} different values. At most {MAX_CATEGORIES} can be encoded."
-        )
     if order is None:
-        return Encoding(name, "one_hot", sorted(categories, key=fold))
-    return Encoding(name, "ordinal", order or in_rank_order(name, categories))
+        categories = by_frequency(table.cells(name), words)
+        kept = sorted(categories[:_MOST_FEATURES], key=fold)
+        return Encoding(name, "one_hot", kept, pooled=len(kept) < len(categories))
+    ranks = order or in_rank_order(name, Categories(table, name, words).texts)
+    return Encoding(name, "ordinal", ranks)
 
 
 def split_missing(values: Sequence[str]) -> tuple[list[str], list[float]]:

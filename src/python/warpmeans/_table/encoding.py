@@ -12,10 +12,10 @@ from .._conversion import has_readable_type
 from .._spool import spool
 from .._summaries import Floats, Matrix, row_blocks
 from .._wording import fold, listing
-from .categories import Categories
+from .categories import Categories, pooled_indices
 from .columns import Summary
 from .faults import missing_option, number_faults
-from .table import MAX_COLUMNS, InputError, Table, as_arrow, holds_lists
+from .table import MAX_COLUMNS, Cells, InputError, Table, as_arrow, holds_lists
 from .writing import as_inert_text
 
 Kind = Literal["number", "one_hot", "ordinal", "list"]
@@ -39,6 +39,8 @@ class Encoding:
     repeated: bool = False
     # For "list", the items of each cell.
     length: int = 0
+    # For "one_hot", whether the column has further values, which are 0 in all of its features.
+    pooled: bool = False
 
     @property
     def features(self) -> list[str]:
@@ -75,11 +77,13 @@ class Recipe:
         return [feature for column in self.columns for feature in column.features]
 
     def to_json(self) -> dict[str, Any]:
-        """Version 1 of the file has no lists, and its readers refuse a column's unknown keys."""
+        """Version 1 of the file has no lists or pools, and its readers refuse unknown keys."""
         section = asdict(self)
         for column in section["columns"]:
             if column["kind"] != "list":
                 del column["length"]
+            if not column["pooled"]:
+                del column["pooled"]
         return section
 
     @staticmethod
@@ -124,6 +128,8 @@ def _is_valid(column: Encoding) -> bool:
         _is_list_of([column.name, column.unit], str)
         and column.decimal in (None, ".", ",")
         and isinstance(column.repeated, bool)
+        and isinstance(column.pooled, bool)
+        and (column.kind == "one_hot" or not column.pooled)
         and isinstance(column.length, int)
         and 0 <= column.length <= MAX_COLUMNS
         and column.kind in get_args(Kind)
@@ -146,12 +152,25 @@ def _list_reader(table: Table, name: str, length: int) -> _Reader:
     return read
 
 
+def _pooled_reader(cells: Cells, index_of: dict[str, int], count: int, words: list[str]) -> _Reader:
+    """The pool has no feature, since one would draw rows together that share only being rare."""
+    indices = pooled_indices(index_of, count, words)
+    features = np.column_stack([np.eye(count), np.zeros(count), np.full(count, np.nan)])
+
+    def read(rows: slice, target: Floats) -> None:
+        target[:] = features[:, indices(cells[rows])]
+
+    return read
+
+
 def _category_reader(table: Table, column: Encoding, words: list[str]) -> _Reader:
     name, known = table.find(column.name), column.categories
-    found = Categories(table, name, words, known)
     # In labeled.csv, a category that looks like a formula has an apostrophe in it.
     written = as_inert_text(pa.array(known, pa.large_string())).to_pylist()
     index_of = {fold(text): index for texts in (written, known) for index, text in enumerate(texts)}
+    if column.pooled:
+        return _pooled_reader(table.cells(name), index_of, len(known), words)
+    found = Categories(table, name, words, known)
     if unknown := [at for at, text in enumerate(found.texts) if fold(text) not in index_of]:
         others = [found.texts[at] for at in unknown]
         more = f" Neither are {listing([*map(repr, others[1:])])}." if others[1:] else ""

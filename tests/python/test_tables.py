@@ -29,7 +29,13 @@ def as_path(frame):
     return "t.parquet"
 
 
-each_form = pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.table, as_path])
+def as_lazy(frame):
+    return pl.from_pandas(frame).lazy()
+
+
+each_form = pytest.mark.parametrize(
+    "form", [pd.DataFrame, pl.from_pandas, as_lazy, pa.table, as_path]
+)
 
 
 def labeled():

@@ -32,6 +32,11 @@ def is_frame(X: object) -> bool:
     return frames or is_a(X, "pyarrow", "Table", "RecordBatch")
 
 
+def is_lazy(X: object) -> bool:
+    """Whether X is a query, which gives a frame once it is collected."""
+    return is_a(X, "polars", "LazyFrame")
+
+
 def column_names(array: Array) -> list[str] | None:
     names = getattr(array, "column_names", None) or getattr(array, "columns", None)
     return None if names is None else list(map(str, names))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._frames import given_names, holds_only_numbers, is_frame
+from ._frames import given_names, holds_only_numbers, is_frame, is_lazy
 from ._libraries import NUMPY, Array, library_of
 from ._sources import Slices, holds_chunks, is_path, rereadable
 
@@ -72,6 +72,9 @@ def _encoded(X: Array, recipe: "Recipe", by_position: bool) -> Iterator[Array]:
 
 def _blocks(X: Array, columns: Sequence[str], section: dict[str, Any]) -> Iterator[Array] | None:
     """None where X is the model's matrix as it stands."""
+    if is_lazy(X):
+        X = X.collect()
+        return _blocks(X, columns, section) or iter([X])
     if _is_table(X):
         names = None if is_path(X) else given_names(X)
         plain = not (_has_any(section, "missing_codes") or _has_any(section, "unit"))

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _core
 from ._conversion import has_readable_type, is_masked, readable, refuse_sparse
-from ._frames import column_names, given_names, holds_only_numbers, is_frame, names_parquet
+from ._frames import column_names, given_names, holds_only_numbers, is_frame, is_lazy, names_parquet
 from ._libraries import NUMPY, Array, Library, library_of, to_host
 from ._npy import NpyFile
 from ._spool import PIECE_BYTES, Block, bytes_of, spool
@@ -161,6 +161,8 @@ class Chunks:
         """A chunk's features in pieces, each with a frame that has their names, or None."""
         if is_path(chunk) and names_parquet(Path(chunk)):
             return self._parquet_parts(Path(chunk))
+        if is_lazy(chunk):
+            chunk = chunk.collect()
         if is_frame(chunk):
             return self._frame_parts(chunk, name)
         if self._demanded:
@@ -262,7 +264,7 @@ def _npy_file(file: str | os.PathLike[str]) -> NpyFile:
 
 def holds_chunks(X: object) -> bool:
     if isinstance(X, list | tuple):
-        return any(len(getattr(item, "shape", ())) == 2 or is_path(item) for item in X[:1])
+        return any(len(getattr(x, "shape", ())) == 2 or is_path(x) or is_lazy(x) for x in X[:1])
     if any(hasattr(X, protocol) for protocol in _ARRAY_PROTOCOLS):
         return False
     return isinstance(X, Iterable) and not isinstance(X, Sequence | Mapping | Set)
@@ -283,7 +285,7 @@ def rereadable(X: Array, columns: Columns = None, *, demanded: bool = True) -> A
         if not (demanded or reordered) and holds_only_numbers(X):
             return X
         return Chunks([X], columns if demanded or reordered else None, demanded=demanded, name="X")
-    if demanded or (is_path(X) and Path(X).suffix.lower() != ".npy"):
+    if demanded or is_lazy(X) or (is_path(X) and Path(X).suffix.lower() != ".npy"):
         return Chunks([X], columns, demanded=demanded, name="X")
     return NpyFile(Path(X)) if is_path(X) else X
 

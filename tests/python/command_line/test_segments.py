@@ -97,6 +97,16 @@ def test_several_small_groups_are_no_long_tail(run):
     assert run({"a": values}, "-k", 2)[0]["scaled"] == {"a": "scaled to mean 0 and variance 1"}
 
 
+@pytest.mark.parametrize("origin", [0, 140])
+def test_wide_small_groups_beyond_a_gap_are_no_skew(run, origin):
+    sizes = [1000, 1000, 1000, 50, 50, 50, 50, 50]
+    spreads = np.repeat([3] * 3 + [10] * 5, sizes)
+    values = np.repeat([150, 180, 210, 440, 445, 490, 535, 540], sizes) + spreads * noise(0, 3250)
+    assert (
+        run({"a": values - origin}, "-k", 2)[0]["scaled"]["a"] == "scaled to mean 0 and variance 1"
+    )
+
+
 def test_rows_with_half_their_cells_missing_make_no_segments(run):
     cells = np.column_stack([AGE, INCOME, around([12, 3, 22], 0.6, 3)])
     cells[SOME.T < 0.45] = np.nan
@@ -143,6 +153,14 @@ def test_the_range_does_not_extend_to_split_by_a_category(run):
     kinds = np.array(list("vwxyz"))[np.arange(ROWS) % 5]
     result, _ = run({"age": AGE, "income": INCOME, "kind": kinds}, "--columns", "age,income,kind")
     assert result["k"] == 3
+
+
+@pytest.mark.parametrize("group", range(3))
+def test_a_group_that_lacks_a_column_is_not_split_by_its_filling(run, group):
+    columns = {"age": AGE, "income": INCOME, "other": np.where(group == GROUP, np.nan, noise(7))}
+    _, labels = run(columns, "-k", 7)
+    points = warpmeans.SavedModel.load("out/model.json").transform(pd.DataFrame(columns))
+    assert len(set(labels[group::3])) == 1 and np.abs(points[group::3, 2]).max() < 0.1
 
 
 def test_a_small_group_is_no_skew(run):
@@ -225,6 +243,14 @@ def test_the_columns_left_out_describe_the_segments(run):
     assert profiles["rows"].to_dict() == {"0": 200, "1": 200, "2": 200, "all": 600}
     assert_allclose(profiles["age"][:3], np.ravel(result["profiles"]))
     assert profiles.loc[str(young), "'=plan=basic"] == 1
+
+
+@pytest.mark.parametrize("form", ["%m.%Y", "%Y.%m", "%Y.%m%d"])
+def test_dates_that_look_like_decimals_describe_the_segments(run, form):
+    dates = pd.date_range("2020-10-01", periods=6, freq="MS")[np.arange(ROWS) % 6]
+    result, _ = run({"age": AGE, "when": dates.strftime(form)}, "-k", 3)
+    found = result["left_out_profiles"]["when"]["all"]
+    assert (found["first"], found["last"]) == ("2020-10-01", "2021-03-01")
 
 
 def test_dates_in_an_unknown_order_are_not_guessed(run):

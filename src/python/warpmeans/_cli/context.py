@@ -115,7 +115,8 @@ def _contexts(table: Table, choice: Choice, labels: Integers, k: int) -> Iterato
         reason, cells = choice.left_out.get(name, _SILENT[0]), table.cells(name)
         if reason in _SILENT or holds_lists(cells):
             continue
-        if name in choice.other_numbers and reason not in ("codes", "from an earlier run"):
+        labels_only = reason in ("codes", "short dates", "from an earlier run")
+        if name in choice.other_numbers and not labels_only:
             values = choice.other_numbers[name].at(rows)
             if reason == "dates":
                 yield _of_dates(name, numbers_as_days(values), labels, k)
@@ -123,7 +124,7 @@ def _contexts(table: Table, choice: Choice, labels: Integers, k: int) -> Iterato
                 yield _of_numbers(name, values, labels, k)
             continue
         texts = as_text(cells if len(rows) == table.rows else cells_at(cells, rows))
-        if reason != "text" and (readings := readings_as_dates(texts)):
+        if reason not in ("text", "short dates") and (readings := readings_as_dates(texts)):
             if len(readings) == 1:
                 yield _of_dates(name, readings[0], labels, k)
             else:

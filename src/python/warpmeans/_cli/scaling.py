@@ -20,6 +20,8 @@ _DONORS = (16, 128)
 _DONOR_CELLS = 1 << 16
 _ROWS_PER_DONOR = 16
 _NEIGHBORS = 256
+# Neighbors that all lack a column are a group if that is less likely than this.
+_BY_CHANCE = 1e-4
 # The variance of a one-hot column of two values that are equally common.
 _EVEN_SPLIT = 0.5
 
@@ -145,7 +147,11 @@ def fit_auto(X: Matrix, recipe: Recipe, places: list[Place], where: steps.Placem
 
 
 def _completed(rows: Floats, means: Floats) -> Floats:
-    """Each missing cell comes from the most similar row that has one."""
+    """Each missing cell comes from the most similar row that has one.
+
+    Where a whole group lacks the column, the most similar rows are a few at the edge of another
+    group, and their chance values would split this one. It gets the mean instead.
+    """
     rows = rows - means
     has, values = ~np.isnan(rows), np.nan_to_num(rows)
     pool = sampled_rows(len(rows), _NEIGHBORS)
@@ -155,8 +161,13 @@ def _completed(rows: Floats, means: Floats) -> Floats:
     distances = has[gapped] @ squares.T - 2 * values[gapped] @ values[pool].T
     for column in np.flatnonzero(~has.all(axis=0) & has[pool].any(axis=0)):
         takers, givers = ~has[gapped, column], has[pool, column]
-        nearest = distances[np.ix_(takers, givers)].argmin(axis=1)
-        values[gapped[takers], column] = values[pool[givers][nearest], column]
+        to_pool = distances[takers]
+        to_givers = to_pool[:, givers]
+        nearest = values[pool[givers][to_givers.argmin(axis=1)], column]
+        # The rows that are nearer and lack the column too, less one that may be the row itself.
+        nearer = np.count_nonzero(to_pool < to_givers.min(axis=1, keepdims=True), axis=1) - 1
+        in_a_group = (1 - givers.mean()) ** np.maximum(nearer, 0) < _BY_CHANCE
+        values[gapped[takers], column] = np.where(in_a_group, 0, nearest)
     return np.asarray(values + means)
 
 

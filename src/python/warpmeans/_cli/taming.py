@@ -19,6 +19,14 @@ _TAMED = 0.4
 # size are skewed too, but as wide at the top as at the bottom, and a logarithm would blur them.
 _LONG_TAIL = 5
 _LEAST_DISTINCT = 8
+# A gap before a group takes this share of the core, and is wider than the steps of the grid that
+# follow it are together. In a tail those steps would only widen.
+_GROUP_GAP = 0.125
+_GROUP_STEPS = 6
+# In a short column the steps must cover this many rows, as fewer lie close together by chance.
+_GROUP_ROWS = 8
+# A group beyond a gap that is so many times as wide as all below it is of another magnitude.
+_WIDER = 2.5
 # Amounts whose largest is fewer times their least are alike in scale already.
 _LEAST_RATIO = 8
 # The knee of log(1 + x / knee), in medians, from the mildest to the strongest.
@@ -102,11 +110,39 @@ def _gap_caps(ordered: Floats) -> tuple[Floats, Floats]:
     return least - reach(least - ordered), most + reach(ordered - most)
 
 
-def _knees(core: Floats) -> Floats:
-    """For a column with a long upper tail, the mildest that evens it out. Otherwise NaN."""
+def _have_long_tails(core: Floats) -> NDArray[np.bool_]:
     (lower, _), (_, upper) = _bands(core), _bands(core[::-1])
     long_tail = np.count_nonzero(upper > _LONG_TAIL * lower, axis=0) >= 2
-    skewed = long_tail & (core[-1] > _LEAST_RATIO * core[0]) & (_skewness(core) > _SKEWED)
+    return np.asarray(long_tail & (_skewness(core) > _SKEWED))
+
+
+def _gaps(core: Floats, steps: int) -> NDArray[np.bool_]:
+    """Whether a gap and then a group follow each quantile. One quantile may fall inside the gap."""
+    gaps = core[2:-steps] - core[: -steps - 2]
+    groups = core[2 + steps :] - core[2:-steps]
+    return np.asarray((gaps > _GROUP_GAP * (core[-1] - core[0])) & (gaps > groups))
+
+
+def _are_groups(core: Floats, steps: int) -> bool:
+    """Whether one column's skew comes from separate groups of like width, with no tail below."""
+    gaps = np.flatnonzero(_gaps(core, steps))
+    start, end = gaps[0], [*gaps[gaps > gaps[0] + 2], len(core)][0]
+    # Quantiles within a row of the gap are interpolated across it.
+    below, group = core[: max(start - steps // _GROUP_ROWS, 0) + 1], core[start + 2 : end + 1]
+    if np.ptp(group) > _WIDER * np.ptp(below):
+        return False
+    below = np.quantile(below, _GRID)
+    if not _have_long_tails(below[:, None])[0]:
+        return True
+    return bool(_gaps(below, steps).any()) and _are_groups(below, steps)
+
+
+def _knees(core: Floats, rows: int) -> Floats:
+    """For a column with a long upper tail, the mildest that evens it out. Otherwise NaN."""
+    skewed = _have_long_tails(core) & (core[-1] > _LEAST_RATIO * core[0])
+    steps = int(np.clip(len(core) * _GROUP_ROWS // rows, _GROUP_STEPS, len(core) // 2))
+    for column in np.flatnonzero(skewed & _gaps(core, steps).any(axis=0)):
+        skewed[column] = not _are_groups(core[:, column], steps)
     excess = core[:, skewed] - core[0, skewed]
     # Of the values above the least, since many amounts are zero in most rows.
     middle = len(excess) - 1 - np.count_nonzero(excess, axis=0) // 2
@@ -128,7 +164,7 @@ def tame(sample: Floats, share: float, low: Floats, high: Floats) -> Tamed:
     floor, ceiling = _gap_caps(ordered)
     ordered = np.clip(ordered, floor, ceiling)
     core = _core(ordered, share)
-    least, most, knees = core[0], core[-1], _knees(core)
+    least, most, knees = core[0], core[-1], _knees(core, len(sample))
     logged, width = ~np.isnan(knees), most - least
     far = least + knees * np.expm1((1 + _WILD) * np.log1p(width / knees))
     # Where the core is one value, the other cells are all that the column has to say.

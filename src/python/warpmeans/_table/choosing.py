@@ -19,6 +19,7 @@ from .faults import missing_option
 from .identifiers import (
     are_codes,
     are_dates,
+    are_short_dates,
     is_always_an_id,
     is_amount,
     is_identifier,
@@ -91,8 +92,10 @@ def _why_left_out(table: Table, found: Summary, present: Summary) -> str | None:
         return "empty"
     if is_always_an_id(name, present):
         return "identifier"
-    if are_dates(name, present):
+    if are_dates(table, name, present):
         return "dates"
+    if are_short_dates(table, name, present):
+        return "short dates"
     if found.strays:
         return None  # Encoding it names the stray cell.
     if 2 * present.count < table.rows:

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from .._summaries import Floats
 from .._wording import fold, letters_of, words_of
 from .columns import Column, Summary
-from .dates import compact_dates
-from .table import Table, holds_text
+from .dates import compact_dates, disguised_dates, may_be_disguised
+from .table import Table, as_arrow, holds_text
 
 # These name a thing even where values repeat, as a customer's ID does in a table of orders.
 _ALWAYS_ID = re.compile(
@@ -24,6 +24,13 @@ _AMOUNT = re.compile(
     r"amount|balance|bill|budget|charge|cost|count|discount|fare|fee|income|paid|pay|population"
     r"|price|profit|refund|rent|revenue|salary|sales|spend|spent|total|turnover|value|volume|wage"
     r"|east|north|betrag|einkommen|importe|montant|netto|precio|preis|prix|saldo|umsatz"
+)
+# A sorted measure and a key with gaps have the same values, so only the name tells them apart.
+_MEASURE = re.compile(
+    r"(.* )?(age|altitude|angle|area|calories|depth|distance|dose|duration|elevation|energy|height"
+    r"|humidity|length|level|load|mass|measure|measurement|mileage|points|power|pressure|quantity"
+    r"|qty|rating|score|size|speed|steps|temp|temperature|tenure|units|visits|weight|width"
+    r"|seconds|minutes|hours|days|weeks|months|years|[ckm]m|kg|mg|ml|ms|kwh|mph|pct|percent)"
 )
 # A table of visits or of samples repeats a few of its keys.
 _NEARLY_ALL = 0.9
@@ -44,6 +51,7 @@ _DATE = re.compile(
     r"(.* )?((?<!to )date|datetime|timestamp|dob|birthdate|birthday|.*datum|fecha)( .*)?"
     r"|.*ed (at|on)|.* since|born|joined|created|updated|modified|registered|hired"
 )
+_PERIOD = re.compile(r"(.* )?(month|period|quarter|monat|mois|mes|periode|periodo)( .*)?")
 # A date saved as a number counts days from 1900 or seconds from 1970, or is written 20240131.
 _SMALLEST_DATE = 10_000
 _ROW_INDEX = re.compile(r"unnamed: 0|__index_level_[0-9]+__")
@@ -54,12 +62,57 @@ def is_amount(column: Column) -> bool:
     return bool(column.unit) or any(map(_AMOUNT.match, words_of(column.name)))
 
 
+def _is_measure(column: Column) -> bool:
+    return is_amount(column) or bool(_MEASURE.fullmatch(" ".join(words_of(column.name))))
+
+
 def is_always_an_id(name: str, values: Summary) -> bool:
     return bool(_ALWAYS_ID.fullmatch(" ".join(words_of(name)))) and values.whole
 
 
-def are_dates(name: str, values: Summary) -> bool:
-    if _DATE.fullmatch(" ".join(words_of(name))):
+def _has_leading_zeros(table: Table, name: str, pattern: str) -> bool:
+    """Whether the first cells all have the form `pattern`, and some begin with a zero."""
+    if not holds_text(cells := table.cells(name)):
+        return False
+    texts = pc.utf8_trim_whitespace(as_arrow(cells[:4096]))
+    texts = texts.filter(pc.match_substring_regex(texts, "[0-9]"))
+    padded = pc.any(pc.starts_with(texts, "0")).as_py()
+    return bool(padded and pc.all(pc.match_substring_regex(texts, pattern)).as_py())
+
+
+def _are_disguised_dates(table: Table, name: str, values: Summary, named: bool) -> bool:
+    if not (may_be_disguised(values.low) and may_be_disguised(values.high)) or table.is_matrix:
+        return False
+    seen = np.empty(0)
+    for block in values.blocks():
+        if disguised_dates(seen := np.union1d(seen, block), expected=True) is None:
+            return False
+    if named or _has_leading_zeros(table, name, r"^[0-9]{2}[.,][0-9]{4}$"):
+        return True
+    return not is_amount(values.column) and disguised_dates(seen) is not None
+
+
+def are_short_dates(table: Table, name: str, values: Summary) -> bool:
+    """31.03, 03.31 or 03.21. Only a leading zero tells them from decimals."""
+    if values.whole or not (values.low >= 1 and values.high < 32) or is_amount(values.column):
+        return False
+    # Most columns of decimals end here, at the price of one cell.
+    if not holds_text(cells := table.cells(name)) or len((cells[0].as_py() or "").strip()) > 5:
+        return False
+    if not _has_leading_zeros(table, name, r"^[0-9]{2}[.,][0-9]{2}$"):
+        return False
+    seen = np.unique(np.concatenate([np.unique(block) for block in values.blocks()]))
+    after = np.round(100 * seen) % 100
+    return bool(after.min() >= 1 and after.max() <= (31 if values.high < 13 else 12))
+
+
+def are_dates(table: Table, name: str, values: Summary) -> bool:
+    words = " ".join(words_of(name))
+    named = bool(_DATE.fullmatch(words))
+    period = bool(_PERIOD.fullmatch(words)) and not is_amount(values.column)
+    if _are_disguised_dates(table, name, values, named or period):
+        return True
+    if named:
         return values.low > _SMALLEST_DATE
     if not (values.whole and np.isfinite(compact_dates(np.array([values.low, values.high]))).all()):
         return False
@@ -83,7 +136,7 @@ def looks_issued(table: Table, values: Summary) -> bool:
     first = next(block for block in values.blocks() if len(block))[:4096]
     ordered = np.unique(first)
     is_round = 2 * np.count_nonzero(first % 10 == 0) > len(first)
-    if len(ordered) < 2 or is_amount(values.column):
+    if len(ordered) < 2 or _is_measure(values.column):
         return False
     leads, steps = values.column.name == table.names[0], np.diff(first)
     # A count starts again where files were joined, and stands still in one subject's rows.
@@ -124,7 +177,8 @@ def is_identifier(table: Table, name: str, values: Summary) -> bool:
         return 2 * values.distinct > values.count
     if named or unnamed:
         return values.distinct >= _NEARLY_ALL * values.count
-    return counts_rows and values.distinct == values.count
+    measures = bool(_MEASURE.fullmatch(" ".join(words_of(name))))
+    return counts_rows and not measures and values.distinct == values.count
 
 
 def are_codes(table: Table, name: str, values: Summary) -> bool:

@@ -12,6 +12,7 @@ from .._summaries import Floats
 from .._wording import fold
 from . import spelling
 from .columns import Column
+from .dates import disguised_dates, may_be_disguised
 from .memory import Work
 from .table import Cells, InputError, Table, as_arrow, holds_lists, holds_text
 
@@ -168,6 +169,14 @@ def _points_may_group(table: Table, cells: Cells, decimal: str | None) -> bool:
     )
 
 
+def _shows_a_point(numbers: Floats) -> bool:
+    """The point in 03.2021 says nothing about the file's decimal mark."""
+    fractions = numbers[np.floor(numbers) < numbers]
+    if not len(fractions):
+        return False
+    return not may_be_disguised(fractions[0]) or disguised_dates(fractions) is None
+
+
 def are_surely_words(cells: Cells, missing_words: Iterable[str]) -> bool:
     """Whether under one in a hundred cells of a long column's sample is a number."""
     if not holds_text(cells) or len(cells) < _LONG_COLUMN:
@@ -212,7 +221,7 @@ def parse_columns(
         expected = decimal or ("," if needed.get(name) == "," else None)
         if plain is not None and (name in typed or not _points_may_group(table, cells, expected)):
             values[name] = plain
-            if name not in typed and (np.floor(plain) < plain).any():
+            if name not in typed and "." not in marks_seen and _shows_a_point(plain):
                 marks_seen.add(".")
         else:
             spelled[name] = _Spellings(cells)

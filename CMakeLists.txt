@@ -44,8 +44,8 @@ add_library(warpmeans_host OBJECT
   src/core/memory.cpp
   src/core/minibatch.cpp
   src/core/minibatch_averages.cpp
-  src/core/minibatch_far_rows.cpp
   src/core/minibatch_pass.cpp
+  src/core/minibatch_refit.cpp
   src/core/minibatch_revival.cpp
   src/core/minibatch_stream.cpp
   src/core/neighbors.cpp

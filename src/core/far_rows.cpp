@@ -30,11 +30,16 @@ double total_weight(std::span<const Scatter> clusters) {
   return total;
 }
 
+double total_inertia(std::span<const Scatter> clusters) {
+  double total = 0;
+  for (const Scatter& cluster : clusters) total += cluster.squares;
+  return total;
+}
+
 bool may_have_far_rows(std::span<const Scatter> clusters, double share) {
-  double inertia = 0;
+  const double inertia = total_inertia(clusters);
   std::vector<double> ratios;
   for (const Scatter& cluster : clusters) {
-    inertia += cluster.squares;
     if (cluster.squares > 0) ratios.push_back(unevenness(cluster) / cluster.squares);
   }
   if (ratios.empty()) return false;

@@ -15,6 +15,7 @@ namespace warpmeans::core {
 inline constexpr double notable_share = 0.003;
 
 double total_weight(std::span<const Scatter> clusters);
+double total_inertia(std::span<const Scatter> clusters);
 
 /// Whether far rows may hold more than `share` of the inertia. It takes no pass.
 bool may_have_far_rows(std::span<const Scatter> clusters, double share = notable_share);

@@ -12,8 +12,8 @@
 #include "core/checks.hpp"
 #include "core/lloyd.hpp"
 #include "core/minibatch_averages.hpp"
-#include "core/minibatch_far_rows.hpp"
 #include "core/minibatch_pass.hpp"
+#include "core/minibatch_refit.hpp"
 #include "core/minibatch_revival.hpp"
 #include "core/minibatch_schedule.hpp"
 #include "core/minibatch_stream.hpp"
@@ -220,6 +220,8 @@ Outcome search_and_close(Dataset& data, std::int32_t k, const Schedule& plan,
   totals.rows = state.rows;
   totals.steps = state.steps;
   Centers centers = centers_of(data, totals);
+  seen.misplaced =
+      options.reassignment_ratio > 0 && has_misplaced_centers(data, centers, seen.clusters);
   return {std::move(centers),
           std::move(totals),
           {full_length ? State::max_iter : State::tolerance, stepper.passes()},
@@ -249,8 +251,15 @@ Outcome run_lloyd(Dataset& data, std::int32_t k, const MiniBatchOptions& options
                             ? Starts{data.as_start(data.read_centers(options.centers))}
                             : seeded_starts(data, k, {options.init, options.seed, options.n_init});
   std::vector<Solution> solutions = solve(data, {&k, 1}, starts, rule);
-  if (!given && data.rows() <= refined_rows) refine(data, solutions, rule, options.seed);
-  if (!given) number_canonically(solutions.front());
+  if (!given) {
+    const Solution& plain = solutions.front();
+    if (data.rows() <= refined_rows ||
+        (options.reassignment_ratio > 0 &&
+         has_misplaced_centers(data, plain.centers, plain.clusters))) {
+      refine(data, solutions, rule, options.seed, Effort::brief);
+    }
+    number_canonically(solutions.front());
+  }
 
   Outcome outcome;
   outcome.status = solutions.front().status;
@@ -323,7 +332,7 @@ Solution label_and_repair(Dataset& data, Labeler& labeler, Outcome& outcome, boo
     Solution solution = labeler.measure(*batch, outcome.centers, outcome.status);
     std::vector<Centers> starts;
     if (may_move && repairs < most_repairs) {
-      auto refitted = refit_for_far_rows(data, batch, solution, outcome.seen, options);
+      auto refitted = refit_if_poor(data, batch, solution, outcome.seen, options);
       if (refitted) starts.push_back(std::move(*refitted));
     }
     batch.reset();

@@ -85,11 +85,9 @@ class Revival {
     return state_.weights[cluster] / total_ * state_.spreads[cluster];
   }
 
-  /// Halving a round cluster in d columns saves 0.64 / d of its inertia. One that is wider than
-  /// usual may hold two groups, and save the difference too.
   [[nodiscard]] double likely_gain(std::int64_t cluster) const {
     const double spread = state_.spreads[cluster];
-    const double saved = 0.64 * spread / cols_ + std::max(0.0, spread - usual_spread_);
+    const double saved = likely_split_gain(spread, usual_spread_, cols_);
     return (state_.weights[cluster] * saved + batch_.row_weight() * spread) / total_;
   }
 

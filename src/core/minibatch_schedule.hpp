@@ -44,9 +44,10 @@ inline std::int64_t chunk_batches(std::int64_t rows, std::int64_t k,
 /// A fit judges its clusters each time that they have had four more rows on average.
 inline std::int64_t revival_period(std::int64_t k) { return 4 * k; }
 
-/// The clusters of a long stream change slowly, so 16 times for each doubling of its rows is
-/// enough.
+/// A stream's first rows leave many centers starved, and it may end at any time. The clusters of a
+/// long one change slowly, so 16 times for each doubling of its rows is enough.
 inline std::int64_t stream_revival_period(std::int64_t k, std::int64_t rows) {
+  if (rows < few_rows_per_cluster * k) return k;
   const auto age = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(rows)));
   return std::max(revival_period(k), age / 16);
 }

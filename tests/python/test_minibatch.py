@@ -59,6 +59,28 @@ def test_one_batch_of_all_rows_is_lloyd(cloud):
     assert_same_model(MiniBatchKMeans(batch_size=len(cloud), **common).fit(cloud), lloyd)
 
 
+@pytest.mark.parametrize(
+    ("rows", "cols", "k"), [(300, 2, 15), (2000, 24, 30), (8000, 1, 5), (17_000, 1, 15)]
+)
+def test_misplaced_centers_are_moved(rows, cols, k):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        group = rng.integers(0, k, rows)
+        noise = rng.normal(size=(rows, cols)) * rng.lognormal(0, 0.7, (k, 1))[group]
+        X = rng.normal(0, 40 / cols**0.7, (k, cols))[group] + noise
+        full = KMeans(k, random_state=seed).fit(X)
+        assert MiniBatchKMeans(k, random_state=seed).fit(X).inertia_ < 1.1 * full.inertia_, seed
+
+
+def test_a_short_stream_leaves_few_centers_starved():
+    rng = np.random.default_rng(0)
+    X = rng.normal(0, 0.7, (30, 128))[rng.integers(0, 30, 3072)] + rng.normal(size=(3072, 128))
+    model = MiniBatchKMeans(256, random_state=0)
+    for chunk in np.split(X, 12):
+        model.partial_fit(chunk)
+    assert (np.bincount(model.predict(X), minlength=256) <= 1).sum() <= 4
+
+
 def test_partial_fit_goes_on_after_pickling(cloud):
     first, *later = np.split(cloud, 20)
     model = MiniBatchKMeans(30).partial_fit(first)

@@ -400,7 +400,7 @@ MiniBatchFit<Real> run_chunk(const MiniBatchState& before, const AnyMatrix& poin
   stepper.take(batches, [&](const BatchRows& rows) {
     const auto [batch, steady] = take_from_stream(state, rows, options.reassignment_ratio > 0,
                                                   key_for(options, Draw::seeds, state.steps));
-    if (steady) stepper.revive_if_due(batch, stream_revival_period(k, state.rows));
+    if (steady) stepper.revive_if_due(batch, stream_revival_period(k, state.rows, batch.rows));
     return true;
   });
   stepper.finish();

@@ -44,10 +44,14 @@ inline std::int64_t chunk_batches(std::int64_t rows, std::int64_t k,
 /// A fit judges its clusters each time that they have had four more rows on average.
 inline std::int64_t revival_period(std::int64_t k) { return 4 * k; }
 
+/// A batch of fewer rows says little about how rows are distributed.
+inline constexpr std::int64_t telling_rows = 64;
+
 /// A stream's first rows leave many centers starved, and it may end at any time. The clusters of a
 /// long one change slowly, so 16 times for each doubling of its rows is enough.
-inline std::int64_t stream_revival_period(std::int64_t k, std::int64_t rows) {
-  if (rows < few_rows_per_cluster * k) return k;
+inline std::int64_t stream_revival_period(std::int64_t k, std::int64_t rows,
+                                          std::int64_t batch_rows) {
+  if (rows < few_rows_per_cluster * k && batch_rows >= telling_rows) return k;
   const auto age = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(rows)));
   return std::max(revival_period(k), age / 16);
 }

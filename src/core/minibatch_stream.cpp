@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/median.hpp"
+#include "core/minibatch_schedule.hpp"
 #include "core/neighbors.hpp"
 #include "core/seeding.hpp"
 #include "core/ward.hpp"
@@ -18,8 +19,11 @@
 namespace warpmeans::core {
 namespace {
 
-/// A batch of fewer rows says little about how rows are distributed.
-constexpr std::int64_t telling_rows = 64;
+/// A drift counts as noise up to the cost of this many usual rows. A small batch is held to less:
+/// the first rows of a new group come alone, and once absorbed they widen what is usual.
+double noise_rows(std::int64_t batch_rows) {
+  return std::clamp(static_cast<double>(batch_rows) / 8, 3.0, 32.0);
+}
 
 /// One step. Weights and inertias are shares of the total weight, so that no product overflows.
 class Step {
@@ -35,7 +39,7 @@ class Step {
         row_(batch.row_weight() / total_),
         usual_(find_usual()),
         // The second term keeps the noise of small clusters from counting as drift.
-        tolerance_(usual_.spread * (0.1 / k_ + 32 * row_)),
+        tolerance_(usual_.spread * (0.1 / k_ + noise_rows(batch.rows) * row_)),
         drifts_(k_) {
     check_total_weight(total_);
     for (std::int32_t cluster = 0; cluster < k_; ++cluster) {
@@ -103,25 +107,37 @@ class Step {
   [[nodiscard]] double likeness() const {
     if (seen_ == 0 || batch_.rows < telling_rows) return 0;
     double overlap = 0;
-    std::vector<double> old_mean(cols_);
-    std::vector<double> new_mean(cols_);
-    for (std::size_t cluster = 0; cluster < state_.weights.size(); ++cluster) {
-      const double old_share = state_.weights[cluster] / seen_;
-      const double new_share = batch_.weights[cluster] / batch_.weight;
-      overlap += std::min(old_share, new_share);
-      for (int col = 0; col < cols_; ++col) {
-        old_mean[col] += old_share * state_.means[cluster * cols_ + col];
-        new_mean[col] += new_share * batch_.means[cluster * cols_ + col];
-      }
+    for (std::int32_t cluster = 0; cluster < k_; ++cluster) {
+      overlap += std::min(state_.weights[cluster] / seen_, batch_.weights[cluster] / batch_.weight);
     }
+    return overlap <= 0.5 || mean_has_shifted() ? 0 : std::min(4 * overlap - 2, 1.0);
+  }
+
+  /// Whether the batch's mean is over two standard errors from that of the rows before it.
+  [[nodiscard]] bool mean_has_shifted() const {
+    const std::vector<double> old_mean = overall_mean(state_.means, state_.weights, seen_);
+    const std::vector<double> new_mean = overall_mean(batch_.means, batch_.weights, batch_.weight);
+    const double shift = ward_factor(seen_ / total_, batch_.weight / total_) *
+                         squared_distance(old_mean, new_mean, cols_);
+    // The variance only grows, and a part of it usually explains the shift.
     double variance = usual_.spread;
-    for (std::size_t cluster = 0; cluster < state_.weights.size(); ++cluster) {
+    for (std::size_t cluster = 0; shift > 4 * row_ * variance; ++cluster) {
+      if (cluster == state_.weights.size()) return true;
       variance += state_.weights[cluster] / seen_ *
                   squared_distance(&state_.means[cluster * cols_], old_mean, cols_);
     }
-    const double shift = ward_factor(seen_ / total_, batch_.weight / total_) *
-                         squared_distance(old_mean, new_mean, cols_);
-    return shift > 4 * row_ * variance ? 0 : std::clamp(4 * overlap - 2, 0.0, 1.0);
+    return false;
+  }
+
+  [[nodiscard]] std::vector<double> overall_mean(std::span<const double> means,
+                                                 std::span<const double> weights,
+                                                 double total) const {
+    std::vector<double> mean(cols_);
+    for (std::size_t cluster = 0; cluster < weights.size(); ++cluster) {
+      const double share = weights[cluster] / total;
+      for (int col = 0; col < cols_; ++col) mean[col] += share * means[cluster * cols_ + col];
+    }
+    return mean;
   }
 
   /// Of the rows so far. While most of those are seeds they have no spread, so a batch that reaches

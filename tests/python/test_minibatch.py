@@ -81,6 +81,17 @@ def test_a_short_stream_leaves_few_centers_starved():
     assert (np.bincount(model.predict(X), minlength=256) <= 1).sum() <= 4
 
 
+@pytest.mark.parametrize("size", [1, 8])
+def test_small_groups_may_arrive_a_few_rows_at_a_time(size):
+    rng = np.random.default_rng(0)
+    X = rng.normal(0, 3, (40, 32))[rng.integers(0, 40, 520)] + rng.normal(size=(520, 32))
+    X = X[np.argsort(X[:, 0])]
+    model = MiniBatchKMeans(40, random_state=0).partial_fit(X[:40])
+    for chunk in np.split(X[40:], 480 // size):
+        model.partial_fit(chunk)
+    assert -model.score(X) < 1.2 * KMeans(40, random_state=0).fit(X).inertia_
+
+
 def test_partial_fit_goes_on_after_pickling(cloud):
     first, *later = np.split(cloud, 20)
     model = MiniBatchKMeans(30).partial_fit(first)

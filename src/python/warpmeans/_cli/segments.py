@@ -38,9 +38,9 @@ _SAMPLE_ROWS = (5000, 100_000)
 _SAMPLE_PER_SEGMENT = 200
 
 _STRENGTHS = {
-    "clear": "The bend there is clear: much sharper than in data without structure.",
-    "weak": "The bend there is weak, so other k may describe the data as well.",
-    "none": "Data without structure bends as much, so these segments are slices of one cloud.",
+    "clear": "The segments are clear: the rows thin out between them.",
+    "weak": "The evidence is weak, so other k may describe the data as well.",
+    "none": "Nothing sets these segments apart, so they are slices of one cloud.",
 }
 
 

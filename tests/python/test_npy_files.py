@@ -80,6 +80,21 @@ def test_a_file_that_is_replaced_by_a_rename_keeps_its_rows(path):
     assert_array_equal(curve.labels(3), labels)
 
 
+def test_a_map_of_a_file_that_was_cut(path):
+    rows = np.asarray(np.load(path, mmap_mode="r"))[::2]
+    curve = warpmeans.sweep(rows, [3], silhouette=False)
+    CHANGES["fewer rows"](path)
+    for call in (lambda: curve.labels(3), lambda: fit(rows), lambda: fit([rows])):
+        with pytest.raises(OSError, match=r"rows\.npy was changed"):
+            call()
+
+
+def test_a_file_of_several_arrays_gives_the_first(blobs, path):
+    with path.open("ab") as file:
+        np.save(file, blobs)
+    assert_array_equal(_npy.NpyFile(path)[:], np.load(path))
+
+
 def test_a_call_leaves_no_file_open(path):
     before = os.listdir("/proc/self/fd")
     fit(path).predict(path)
@@ -125,6 +140,8 @@ def test_slices_are_numpys(blobs, tmp_path, version, order):
         (b"Y\x01", b"Y\x07", "no version 7.0"),
         (b"<f8", b"<q9", "header of .* is damaged.*<q9"),
         (b"(36000", b"(-3600", r"no array has shape \(-3600, 4\)"),
+        (b", 4)", b", 3)", "header of .* is damaged: it calls for 864,128 bytes"),
+        (b"<f8", b"<f4", "header of .* is damaged: it calls for 576,128 bytes"),
         (b"(36000", b"(96000", "cut short: it has 1,152,128 bytes"),
     ],
 )
@@ -147,7 +164,7 @@ def test_any_changed_byte_of_a_header_is_refused_or_leaves_an_array(blobs, tmp_p
         for byte in b"\0\n\xff'(),:[{}9-b\\":
             try:
                 array = _npy.array_in(whole[:at] + bytes([byte]) + whole[at + 1 :], "a.npy")
-                assert array.nbytes <= blobs.nbytes
+                assert array.nbytes == blobs.nbytes
             except ValueError as error:
                 assert "a.npy" in str(error)
                 refused += 1

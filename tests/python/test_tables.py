@@ -1,6 +1,7 @@
 """Frames and files are read alike in Python and in the command, and names mean columns."""
 
 import datetime
+import os
 from decimal import Decimal
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.testing import assert_array_equal
 import warpmeans
 from support import assert_same_model, fit
 from warpmeans import KMeans, MiniBatchKMeans, SavedModel
+from warpmeans._parquet import ParquetTable
 
 NAMES = list("abcd")
 
@@ -156,3 +158,19 @@ def test_a_saved_model_says_what_to_do_in_python(frame, cluster, no_report):
         model.predict(X)
     X.loc[0, "a"] = None
     assert_array_equal(model.predict(X), labeled())
+
+
+@pytest.mark.parametrize("rows_after", [10, 40_000])
+def test_a_parquet_file_that_is_saved_over_while_it_is_read(tmp_path, rows_after):
+    path = tmp_path / "rows.parquet"
+
+    def save(values):
+        pq.write_table(pa.table({"x": values}), path, compression="none", use_dictionary=False)
+
+    save(np.arange(40_000.0))
+    os.utime(path, (1, 1))
+    batches = ParquetTable(path, path.name).batches([0], 1000)
+    next(batches)
+    save(-np.arange(float(rows_after)))
+    with pytest.raises(OSError, match=r"rows\.parquet was changed while it was in use"):
+        list(batches)

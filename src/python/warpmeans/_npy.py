@@ -12,13 +12,14 @@ import weakref
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from . import _core
+from ._changed_files import ChangedFileError, stamp
 from ._spool import PIECE_BYTES, Block, bytes_of, spool
 
 # More than the longest header that NumPy accepts.
@@ -35,9 +36,8 @@ class _Header(NamedTuple):
     offset: int
 
 
-def _parse_header(name: str, head: bytes, size: int) -> _Header:
-    """`head` is the start of a file of `size` bytes."""
-    stream = io.BytesIO(head)
+def _read_header(name: str, file: BinaryIO) -> _Header:
+    stream = io.BytesIO(file.read(_HEAD_BYTES))
     try:
         version = npy_format.read_magic(stream)
         if version not in ((1, 0), (2, 0), (3, 0)):
@@ -56,22 +56,30 @@ def _parse_header(name: str, head: bytes, size: int) -> _Header:
     if dtype.hasobject:
         raise ValueError(f"{name} holds Python objects, but numbers are required.")
     needed = stream.tell() + math.prod(shape) * dtype.itemsize
+    size = file.seek(0, os.SEEK_END)
     if size < needed:
         raise ValueError(
             f"{name} is cut short: it has {size:,} bytes, but its header calls for {needed:,}."
+        )
+    # np.save can append further arrays. Anything else means a wrong shape, type or offset.
+    file.seek(needed)
+    if file.read(len(npy_format.MAGIC_PREFIX)) not in (b"", npy_format.MAGIC_PREFIX):
+        raise ValueError(
+            f"The header of {name} is damaged: it calls for {needed:,} bytes, but the file has "
+            f"{size:,}."
         )
     return _Header(tuple(map(int, shape)), dtype, "F" if fortran else "C", stream.tell())
 
 
 def array_in(content: bytes, name: str) -> NDArray[Any]:
     """A view of a .npy file that is already in memory."""
-    shape, dtype, order, offset = _parse_header(name, content[:_HEAD_BYTES], len(content))
+    shape, dtype, order, offset = _read_header(name, io.BytesIO(content))
     return np.ndarray(shape, dtype, content, offset, order=order)
 
 
 class _Opened(NamedTuple):
     descriptor: int
-    status: os.stat_result
+    stamp: tuple[int, int]
     header: _Header
 
 
@@ -88,12 +96,12 @@ class NpyFile:
     @cached_property
     def _opened(self) -> _Opened:
         with self._path.open("rb", buffering=0) as file:
-            status = os.fstat(file.fileno())
-            header = _parse_header(self._name, file.read(_HEAD_BYTES), status.st_size)
+            first_stamp = stamp(file.fileno())
+            header = _read_header(self._name, file)
             descriptor = os.dup(file.fileno())
         # A daemon thread may still be reading when Python exits.
         weakref.finalize(self, os.close, descriptor).atexit = False
-        return _Opened(descriptor, status, header)
+        return _Opened(descriptor, first_stamp, header)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -126,13 +134,8 @@ class NpyFile:
         return _core.StoredRows(descriptor, header.offset, self._check_unchanged)
 
     def _check_unchanged(self, read_whole: bool = True) -> None:
-        """A write stamps the file before it changes it, so a check after each read misses none."""
-        then, now = self._opened.status, os.fstat(self._opened.descriptor)
-        if not read_whole or (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
-            raise OSError(
-                f"{self._name} was changed while it was in use. Try again once it is written, or "
-                "save new rows under another name and rename that."
-            )
+        if not read_whole or stamp(self._opened.descriptor) != self._opened.stamp:
+            raise ChangedFileError(self._name)
 
     def _fill(self, block: Block, offset: int) -> bool:
         """False if the file ends first."""

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
+from ._changed_files import ChangedFileError, stamp
 from ._frames import index_names, is_pattern
 from ._spool import PIECE_BYTES
 from ._wording import listing
@@ -24,6 +25,7 @@ from ._wording import listing
 _BUFFER_BYTES = 1 << 16
 # What Arrow's default allocator reserves, if it can, and keeps until the process ends.
 _RESERVATION = 1 << 30
+_DAMAGE = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OSError, UnicodeError)
 
 
 def _can_reserve(size: int) -> bool:
@@ -96,9 +98,9 @@ def parquet_files(path: Path) -> list[Path]:
 def _explained(source: object) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OSError) as error:
+    except _DAMAGE as error:
         # Arrow reports a damaged page as an OSError too, but without the system's number.
-        if getattr(error, "errno", None):
+        if getattr(error, "errno", None) or isinstance(error, ChangedFileError):
             raise
         raise ValueError(f"Cannot read {source} as Parquet: {error}") from error
 
@@ -114,7 +116,8 @@ class ParquetTable:
 
     def __init__(self, data: Path | bytes, source: str) -> None:
         self._source = source
-        self._last: tuple[_Part, Any] | None = None
+        self._last: tuple[_Part, Any, Any] | None = None
+        self._stamps: dict[Path, tuple[int, int]] = {}
         with _without_reservation(), _explained(source):
             self._parts, keys = (
                 _find_parts(data) if isinstance(data, Path) else ([_Part(data, {})], [])
@@ -134,14 +137,31 @@ class ParquetTable:
         """The last file stays open, since opening it takes time for each of its columns."""
         with _without_reservation(), _explained(self._name_of(part)):
             if self._last is None or self._last[0] is not part:
+                stream = (
+                    pa.OSFile(str(part.data))
+                    if isinstance(part.data, Path)
+                    else pa.BufferReader(part.data)
+                )
+                self._check_unchanged(part, stream)
                 file = ParquetFile(
-                    part.data if isinstance(part.data, Path) else pa.BufferReader(part.data),
+                    stream,
                     buffer_size=_BUFFER_BYTES,
                     pre_buffer=False,
                     page_checksum_verification=True,
                 )
-                self._last = part, file
-            yield self._last[1]
+                self._last = part, stream, file
+            _, stream, file = self._last
+            try:
+                yield file
+            finally:
+                # A change also explains any error in reading.
+                self._check_unchanged(part, stream)
+
+    def _check_unchanged(self, part: _Part, stream: Any) -> None:
+        if isinstance(part.data, Path):
+            now = stamp(stream.fileno())
+            if self._stamps.setdefault(part.data, now) != now:
+                raise ChangedFileError(self._name_of(part))
 
     def _joined(self, schemas: Sequence[Any], keys: Sequence[Any]) -> Any:
         # pandas stores a part's index only where it is no plain range, so others may lack it.

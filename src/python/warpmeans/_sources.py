@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
+from ._changed_files import refuse_cut_map
 from ._conversion import has_readable_type, is_masked, readable, refuse_sparse
 from ._frames import column_names, given_names, holds_only_numbers, is_frame, is_lazy, names_parquet
 from ._libraries import NUMPY, Array, Library, library_of, to_host
@@ -93,6 +94,7 @@ def _cells_to_slice(array: Array) -> int | None:
 
 def readable_or_sliced(array: Array, library: Library, name: str) -> Array | Slices:
     """`array` itself if it can be read in place, a converted copy if it is small, else Slices."""
+    refuse_cut_map(array)
     cells = _cells_to_slice(array)
     convertible = library is not NUMPY or hasattr(array, "__array__")
     if (
@@ -231,6 +233,7 @@ def _checked_columns(columns: object) -> list[str]:
 
 def _chunk_slices(chunk: Array, name: str) -> Slices:
     refuse_sparse(chunk, name)
+    refuse_cut_map(chunk)
     if not hasattr(chunk, "shape"):
         chunk = readable(chunk, NUMPY, name)
     if len(chunk.shape) != 2 or (chunk.shape[0] and not chunk.shape[1]):

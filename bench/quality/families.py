@@ -152,6 +152,14 @@ def nested(rng: Generator) -> Draw:
     return np.concatenate(rows), sum(k for _, k in parts)
 
 
+def arc(rng: Generator, rows: int, d: int) -> Array:
+    """Half to all of a circle of radius 1, blurred by 0.1."""
+    angles = rng.uniform(0, rng.uniform(1, 2) * np.pi, rows)
+    values = rng.normal(0, 0.1, (rows, d))
+    values[:, :2] += np.column_stack([np.cos(angles), np.sin(angles)])
+    return values
+
+
 SHAPES: dict[str, Callable[[Generator, int, int], Array]] = {
     "Uniform": lambda rng, rows, d: rng.random((rows, d)),
     "Gaussian": lambda rng, rows, d: rng.standard_normal((rows, d)),
@@ -162,6 +170,8 @@ SHAPES: dict[str, Callable[[Generator, int, int], Array]] = {
     "Correlation 0.7": equicorrelated,
     "Correlated log-normal": lambda rng, rows, d: np.exp(equicorrelated(rng, rows, d)),
     "Poisson(3)": lambda rng, rows, d: rng.poisson(3, (rows, d)).astype(float),
+    "Arc": arc,
+    "Flags": lambda rng, rows, d: (rng.random((rows, d)) < rng.uniform(0.2, 0.6, d)).astype(float),
 }
 
 

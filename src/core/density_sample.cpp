@@ -88,6 +88,19 @@ double usual_multiplicity(const std::vector<double>& counts) {
   return sum / static_cast<double>(counts.size());
 }
 
+/// Of the smallest grid that holds the centers.
+double grid_points(const Solution& model, int cols) {
+  double points = 1;
+  for (int col = 0; col < cols; ++col) points *= Levels(model.centers, cols, col).grid_points();
+  return points;
+}
+
+/// The weight of the heaviest cluster over that of the lightest.
+double imbalance(const Solution& model) {
+  const auto [lightest, heaviest] = std::ranges::minmax(model.clusters, {}, &Scatter::weight);
+  return heaviest.weight / lightest.weight;
+}
+
 }  // namespace
 
 DensitySample draw_density_sample(Dataset& data, const Solution& finest, std::uint64_t key) {
@@ -117,13 +130,11 @@ DensitySample draw_density_sample(Dataset& data, const Solution& finest, std::ui
 }
 
 bool is_coarsely_recorded(const Solution& exact, int cols) {
-  const auto [rarest, commonest] = std::ranges::minmax(exact.clusters, {}, &Scatter::weight);
-  if (exact.k() < 4 || commonest.weight < 4 * rarest.weight) return false;
-  double grid_points = 1;
-  for (int col = 0; col < cols; ++col) {
-    grid_points *= Levels(exact.centers, cols, col).grid_points();
-  }
-  return grid_points <= 3.0 * exact.k();
+  return exact.k() >= 4 && imbalance(exact) >= 4 && grid_points(exact, cols) <= 3.0 * exact.k();
+}
+
+bool may_be_coarsely_recorded(const Solution& exact, int cols) {
+  return exact.k() >= 3 && imbalance(exact) > 1 && grid_points(exact, cols) <= 1.5 * exact.k();
 }
 
 }  // namespace warpmeans::core

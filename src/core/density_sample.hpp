@@ -30,4 +30,8 @@ DensitySample draw_density_sample(Dataset& data, const Solution& finest, std::ui
 /// others.
 bool is_coarsely_recorded(const Solution& exact, int cols);
 
+/// The same on less evidence, as for ratings and flags: three or more that fill two thirds of a
+/// grid, and are not all equally common.
+bool may_be_coarsely_recorded(const Solution& exact, int cols);
+
 }  // namespace warpmeans::core

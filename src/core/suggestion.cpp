@@ -21,13 +21,19 @@ constexpr double faint = 0.9;
 constexpr double deep = 3.8;
 constexpr double certain = 5;
 
-/// A pooled score that shows valleys among many borders, though it cannot say at which.
+/// Pooled scores of several borders. The first needs other evidence beside it. The second shows
+/// valleys by itself, though it cannot say at which borders.
+constexpr double suggestive = 2.5;
 constexpr double widespread = 4.5;
 
 /// Elbow scores. The first yields only to certain valleys that some model matches. The second also
 /// needs that model to have a sharp elbow, or else its groups are mere detail.
 constexpr double decisive = 3;
 constexpr double overwhelming = 6;
+
+/// From k = 1 to a few centers, the curve falls with a slope of 2 for rows along a line, about 1.4
+/// for a ring, and 1 for rows in a plane.
+constexpr double line_like_slope = 1.3;
 
 /// A cluster of fewer rows has no valley to show, and holds outliers.
 constexpr std::int64_t least_group_rows = 3;
@@ -48,6 +54,11 @@ double pooled_valley(const Borders& borders,
     ++count;
   }
   return count > 0 ? sum / std::sqrt(count) : 0;
+}
+
+std::int32_t count_valleys(const Borders& borders, double least) {
+  return static_cast<std::int32_t>(
+      std::ranges::count_if(borders, [&](const Border& border) { return border.valley >= least; }));
 }
 
 /// What its borders say about one model.
@@ -81,7 +92,7 @@ class Partition {
   /// support.
   [[nodiscard]] bool is_plausible(double elbow) const {
     const auto is_shallow = [](const Border& border) { return border.valley < deep; };
-    const double needed = elbow > 0 ? std::clamp(5 - 1.5 * elbow, 1.0, 2.5) : 2.5;
+    const double needed = elbow > 0 ? std::clamp(5 - 1.5 * elbow, 1.0, suggestive) : suggestive;
     return is_separated() || (shallowest() >= faint && !has_outliers() &&
                               pooled_valley(borders_, is_shallow) >= needed);
   }
@@ -96,6 +107,9 @@ class Partition {
 
   /// Every border lies in even density at worst, as between groups that overlap.
   [[nodiscard]] bool is_level() const { return shallowest() >= level; }
+
+  /// The score of all borders together.
+  [[nodiscard]] double pooled() const { return pooled_valley(borders_); }
 
   /// Valleys run through the `islands` too, so there are more groups than this model shows.
   [[nodiscard]] bool has_uncounted_groups() const {
@@ -177,7 +191,8 @@ class Judge {
   Suggestion run() {
     const std::size_t point = choose();
     const std::int32_t k = curve_.ks()[point];
-    const bool settled = is_plausible(point) && !finds_groups_inside(point);
+    const bool settled =
+        is_plausible(point) && !finds_groups_inside(point) && !is_bent_cloud(point);
     const bool too_short = is_too_short(point, settled);
     std::vector<std::int32_t> counted;
     if (!settled && groups_ > 1 && std::ranges::binary_search(curve_.ks(), groups_)) {
@@ -248,23 +263,37 @@ class Judge {
   bool finds_groups_inside(std::size_t point) {
     const Solution& model = at(point)->model();
     const Borders inner = measure_inner_borders(sample_, model, data_.monitor());
-    const double least = is_decisive(point) ? certain : deep;
-    const auto found = static_cast<std::int32_t>(
-        std::ranges::count_if(inner, [&](const Border& border) { return border.valley >= least; }));
+    const std::int32_t found = count_valleys(inner, is_decisive(point) ? certain : deep);
     if (found > 0) groups_ = model.k() + found;
     return found > 0 || pooled_valley(inner) >= deep;
   }
 
+  /// The line between two centers of a bent cloud leaves the cloud, which looks like a valley. It
+  /// makes no elbow, and closes in a model with twice the centers, as those between groups do not.
+  [[nodiscard]] bool is_bent_cloud(std::size_t point) const {
+    const std::int32_t k = curve_.ks()[point];
+    if (k != groups_ || curve_.elbow(point) >= least_sharp) return false;
+    const Partition* finer = at(point);
+    for (const auto& [other, partition] : partitions_) {
+      if (finer->model().k() < 2 * k && other > point) finer = &partition;
+    }
+    return finer->islands() == 1;
+  }
+
   /// Whether the last model may have no more clusters than there are groups. `settled` says that
-  /// each cluster of the suggested model looks like one group.
+  /// each cluster of the suggested model looks like one group, which a sharp elbow confirms.
   [[nodiscard]] bool is_too_short(std::size_t point, bool settled) const {
     if (groups_ >= curve_.ks().back()) return true;
-    if (settled || partitions_.empty()) return false;
+    if (partitions_.empty()) return false;
     const auto& [end, last] = *partitions_.rbegin();
-    if (point > end && curve_.elbow(point) >= least_sharp) return false;
+    if ((settled || point > end) && curve_.elbow(point) >= least_sharp) return false;
     // The clusters of a short range cut through some groups, so not all borders are valleys.
     const bool still_rising = resolving_ == end && 4 * groups_ >= 3 * last.model().k();
-    return still_rising || is_plausible(end) || last.has_uncounted_groups();
+    if (still_rising || is_plausible(end) || last.has_uncounted_groups()) return true;
+    // Groups of few rows show only inside the last clusters, before any elbow. One of many clusters
+    // has a deep valley by chance, so the borders must hint at groups too.
+    return curve_.elbow(ranking_.front()) < least_sharp && last.pooled() >= suggestive &&
+           count_valleys(measure_inner_borders(sample_, last.model(), data_.monitor()), deep) > 0;
   }
 
   [[nodiscard]] Strength strength(std::size_t point, bool settled) const {
@@ -275,7 +304,10 @@ class Judge {
     if (doubtful && partition->slices_a_cloud()) return Strength::none;
     if (!settled && curve_.elbow(point) < least_bend) return Strength::none;
     const auto [sharper, tighter] = compare_with_noise(data_, curve_, point, seed_);
-    if (sharper && tighter) return doubtful ? Strength::weak : Strength::clear;
+    // Few rows along a bent line have sharper elbows by chance than noise, which fills its axes.
+    const bool by_chance =
+        curve_.slope(0, point) >= line_like_slope && curve_.elbow(point) < decisive;
+    if (sharper && tighter) return doubtful || by_chance ? Strength::weak : Strength::clear;
     const bool hinted = (sharper || tighter) && (!doubtful || partition->is_level());
     return hinted || settled ? Strength::weak : Strength::none;
   }

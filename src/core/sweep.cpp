@@ -179,8 +179,13 @@ Sweep<Real> run_sweep(const AnyMatrix& points, const SweepOptions& options, cons
           : core::suggest_by_elbow(curve, ranking);
   result.suggested_k = suggestion.k;
   result.alternatives = std::move(suggestion.alternatives);
-  // Noise is never fitted exactly, and no larger k can improve on an exact fit.
-  result.strength = options.strength && exact ? Strength::clear : suggestion.strength;
+  result.strength = suggestion.strength;
+  // No larger k can improve on an exact fit, and noise has one only if its values are coarse.
+  if (options.strength && exact) {
+    const core::Solution& fit = solutions[ranking.front() - unlisted];
+    result.strength =
+        core::may_be_coarsely_recorded(fit, data.cols()) ? Strength::weak : Strength::clear;
+  }
   result.range_too_short = suggestion.range_too_short && left.back() > 0;
   return result;
 }

@@ -113,6 +113,11 @@ TEST(Suggestion, ListsTheOtherLevelOfNestedGroups) {
 
 TEST(Suggestion, SaysWhenTheRangeEndsBeforeTheGroupsDo) {
   EXPECT_TRUE(sweep(corner_groups(10, 600).view(), {.k_max = 7}).range_too_short);
+  for (const int k : {6, 7, 8, 9}) {
+    const auto curve = sweep(corner_groups(k, 12 * k).view(), {.k_max = 4});
+    EXPECT_TRUE(curve.range_too_short) << k;
+    EXPECT_EQ(curve.strength, Strength::weak) << k;
+  }
 }
 
 TEST(Suggestion, DoesNotCreditTheFirstKWithAnElbowBelowTheRange) {
@@ -187,6 +192,31 @@ TEST(Suggestion, SeesOneCloudInSkewedHeavyTailedAndCountedValues) {
       EXPECT_NE(curve.strength, Strength::clear) << seed;
       EXPECT_FALSE(curve.range_too_short) << seed;
     }
+  }
+}
+
+TEST(Suggestion, IsNotClearForABentCloud) {
+  for (const int rows : {50, 70, 90, 1500}) {
+    for (const double turn : {3.5, 5.0, 6.28}) {
+      Table points(rows, 2);
+      Random random(rows);
+      for (int row = 0; row < rows; ++row) {
+        const double angle = turn * random.uniform();
+        points.at(row, 0) = std::cos(angle) + 0.1 * random.normal();
+        points.at(row, 1) = std::sin(angle) + 0.1 * random.normal();
+      }
+      const auto curve = sweep(points.view(), {.silhouette = SilhouetteMode::none});
+      EXPECT_NE(curve.strength, Strength::clear) << rows << " " << turn;
+    }
+  }
+}
+
+TEST(Suggestion, IsWeakForAnExactFitOfRatingsOrFlags) {
+  for (const auto& [cols, levels] : {std::pair{1, 3}, {1, 5}, {2, 2}, {3, 2}}) {
+    Table points(401, cols);
+    Random random(levels);
+    for (double& value : points.values) value = std::floor(levels * random.uniform());
+    EXPECT_EQ(sweep(points.view()).strength, Strength::weak) << cols << " " << levels;
   }
 }
 

@@ -251,11 +251,19 @@ class Judge {
     if (groups_ == 1 || (!counted && least == 1)) {
       return std::ranges::max(open, {}, merit);
     }
+    // Valleys may first show in a model with more clusters than there are groups. A coarser one
+    // with an elbow and no flaw then stands for those groups better.
+    std::vector<std::size_t> coarser = open;
+    std::erase_if(coarser, [&](std::size_t i) {
+      return counted || i > least || curve_.ks()[i] < groups_ || curve_.elbow(i) < least_bend ||
+             is_refuted(i) || at(i)->slices_a_cloud();
+    });
     // Groups may also touch, and then only an elbow tells of them.
     std::erase_if(open, [&](std::size_t i) {
       return i <= least || curve_.elbow(i) < least_sharp || is_refuted(i) ||
              (i != sharpest && curve_.elbow(i) < curve_.elbow(least));
     });
+    open.insert(open.end(), coarser.begin(), coarser.end());
     return open.empty() ? least : std::ranges::max(open, {}, merit);
   }
 

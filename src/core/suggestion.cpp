@@ -26,6 +26,9 @@ constexpr double certain = 5;
 constexpr double suggestive = 2.5;
 constexpr double widespread = 4.5;
 
+/// An elbow score that counts as evidence by itself.
+constexpr double marked = 2;
+
 /// Elbow scores. The first yields only to certain valleys that some model matches. The second also
 /// needs that model to have a sharp elbow, or else its groups are mere detail.
 constexpr double decisive = 3;
@@ -91,7 +94,9 @@ class Partition {
   /// thinnest places in few rows, so that takes more where the `elbow`, which may be NaN, gives no
   /// support.
   [[nodiscard]] bool is_plausible(double elbow) const {
-    const auto is_shallow = [](const Border& border) { return border.valley < deep; };
+    // At a marked elbow, deep borders lend support to others that are thinner than an even density.
+    const double limit = elbow >= marked && shallowest() >= even_valley ? certain : deep;
+    const auto is_shallow = [limit](const Border& border) { return border.valley < limit; };
     const double needed = elbow > 0 ? std::clamp(5 - 1.5 * elbow, 1.0, suggestive) : suggestive;
     return is_separated() || (shallowest() >= faint && !has_outliers() &&
                               pooled_valley(borders_, is_shallow) >= needed);
@@ -154,7 +159,7 @@ std::map<std::size_t, const Solution*> models_to_measure(const Curve& curve,
 std::vector<std::int32_t> alternatives(const Curve& curve, std::span<const std::size_t> ranking,
                                        std::int32_t suggested, std::vector<std::int32_t> first) {
   for (const std::size_t i : ranking) {
-    const double least = std::clamp(std::sqrt(curve.elbow(ranking.front())), least_bend, 2.0);
+    const double least = std::clamp(std::sqrt(curve.elbow(ranking.front())), least_bend, marked);
     if (curve.elbow(i) >= least) first.push_back(curve.ks()[i]);
   }
   std::vector<std::int32_t> ks;

@@ -210,6 +210,19 @@ TEST(Sweeps, FindTheKnownFiguresOfTheMallCustomers) {
   EXPECT_EQ(curve.strength, Strength::clear);
 }
 
+// Whole numbers are spread at random over their steps before valleys are measured.
+TEST(Sweeps, JudgeTheMallCustomersAlikeForAnySeed) {
+  const auto points = mall_customers();
+  if (!points) GTEST_SKIP() << "the Mall table is absent";
+  Table raw = *points;
+  for (int row = 0; row < raw.rows; ++row) raw.at(row, 0) *= (137.0 - 15) / (99 - 1);
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    const auto curve = sweep(raw.view(), {.seed = seed});
+    EXPECT_EQ(curve.suggested_k, 5) << seed;
+    EXPECT_EQ(curve.strength, Strength::clear) << seed;
+  }
+}
+
 /// A job large enough to wake the threads.
 auto threaded_fit(const Matrix<float>& points) {
   return everything_in(fit(points.view(), {.k = 16, .max_iter = 2}, Device::cpu(4)));

@@ -235,7 +235,7 @@ TEST_F(Ptx, SqrtApproxErrsWithinItsAllowance) {
   expect_within_allowance(errors);
 }
 
-constexpr int kMeetings = 11;
+constexpr int kMeetings = 12;
 
 __global__ void meet(unsigned* results) {
   const unsigned lane = threadIdx.x % 32;
@@ -251,6 +251,7 @@ __global__ void meet(unsigned* results) {
   own[8] = __shfl_sync(lane < 16 ? 0xffffU : 0xffff0000U, lane, 0, 16);
   own[9] = __syncthreads_count(lane < 5);
   own[10] = __syncthreads_or(threadIdx.x == 40) != 0;
+  own[11] = __syncthreads_and(threadIdx.x != 40) + 2 * (__syncthreads_and(1) != 0);
 }
 
 TEST_F(Ptx, ShufflesVotesAndBarriersReturnWhatCudaDefines) {
@@ -262,7 +263,7 @@ TEST_F(Ptx, ShufflesVotesAndBarriersReturnWhatCudaDefines) {
     expected.insert(expected.end(),
                     {lane / 8 * 8 + 3, lane ^ 5, lane % 16 < 13 ? lane + 3 : lane,
                      lane % 16 >= 3 ? lane - 3 : lane, 0xaaaaaaaaU, thread / 32, 1 - thread / 32,
-                     0x11111111U << lane % 4, lane / 16 * 16, 10, 1});
+                     0x11111111U << lane % 4, lane / 16 * 16, 10, 1, 2});
   }
   EXPECT_EQ(results.to_host(), expected);
 }

@@ -120,15 +120,18 @@ bool decode_block_barrier(Decoder& decoder, const std::string& name) {
            decoder.handle([](Warp&, const Instruction&, Lanes) {});
   }
   if (decoder.operands.size() != 3 || decoder.operands[1] != "0") return false;
-  const auto reduce = [&]<class Result>(Result) {
+  const auto reduce = [&]<class Tally>(Tally) {
+    using Result = std::invoke_result_t<Tally, BarrierVotes>;
     decoder.bind_target(0, std::is_same_v<Result, bool> ? 0 : 4);
     decoder.bind_source(2, 0);
     return decoder.handle([](Warp& warp, const Instruction& instruction, Lanes lanes) {
-      const auto result = static_cast<Result>(warp.machine->barrier_votes);
+      const Result result = Tally{}(warp.machine->barrier_votes);
       warp.write<Result>(instruction.operands[0], lanes, [result](int) { return result; });
     });
   };
-  return name == "bar.red.or" ? reduce(bool{}) : name == "bar.red.popc" && reduce(std::uint32_t{});
+  if (name == "bar.red.or") return reduce([](BarrierVotes votes) { return votes.yes > 0; });
+  if (name == "bar.red.and") return reduce([](BarrierVotes votes) { return votes.no == 0; });
+  return name == "bar.red.popc" && reduce([](BarrierVotes votes) { return votes.yes; });
 }
 
 }  // namespace

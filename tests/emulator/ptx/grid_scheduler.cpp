@@ -115,7 +115,7 @@ class Grid {
   // False if no thread waits, because all have exited.
   bool pass_barrier() {
     const Instruction* barrier = nullptr;
-    machine_.barrier_votes = 0;
+    machine_.barrier_votes = {};
     for (Warp& warp : warps_) {
       for (const Group& group : warp.waiting) {
         const Instruction& reached = program_.code[warp.pc = group.pc];
@@ -124,7 +124,9 @@ class Grid {
                      describe(program_.statements[barrier - program_.code.data()]));
         }
         barrier = &reached;
-        machine_.barrier_votes += std::popcount(warp.predicate(reached.operands[2]) & group.lanes);
+        const Lanes yes = warp.predicate(reached.operands[2]);
+        machine_.barrier_votes.yes += std::popcount(group.lanes & yes);
+        machine_.barrier_votes.no += std::popcount(group.lanes & ~yes);
       }
     }
     if (barrier == nullptr) return false;

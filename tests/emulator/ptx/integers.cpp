@@ -108,6 +108,11 @@ bool decode_signed_or_not(Decoder& decoder, const std::string& name) {
   if constexpr (std::is_signed_v<T>) {
     return name == "abs" && decoder.lanewise([](T a) -> T { return a < 0 ? -a : a; });
   } else {
+    if (name == "bfe") {
+      return decoder.lanewise([](T a, std::uint8_t first, std::uint8_t length) -> T {
+        return shifted_right(a, first) & field<T>(0, length);
+      });
+    }
     return name == "bfind.shiftamt" &&
            decoder.lanewise([](T a) { return a == 0 ? -1 : std::countl_zero(a); });
   }

@@ -121,6 +121,12 @@ struct Launch {
   int device;
 };
 
+// The threads at the last block barrier, by their predicate.
+struct BarrierVotes {
+  int yes = 0;
+  int no = 0;
+};
+
 // Both emulated devices run on one of these, one launch at a time.
 struct Machine {
   void configure(const Settings& chosen);
@@ -139,7 +145,7 @@ struct Machine {
 
   const Launch* launch = nullptr;
   Dimensions block_index = {};
-  std::uint32_t barrier_votes = 0;  // threads whose predicate was true at the last block barrier
+  BarrierVotes barrier_votes;
   Warp warps[kWarpSize];
 
   alignas(128) char shared[kSharedBytes] = {};

@@ -54,12 +54,14 @@ void add_scatter(const Context& context, const std::int32_t* labels, const core:
                  ScatterSums* totals) {
   const Rows& rows = context.rows;
   const std::int64_t k = std::ssize(centers) / rows.cols;
-  // Each worker has sums of its own. Beyond the first set, they take at most 4 bytes a row.
+  // The first worker adds to the totals. The others' own sums take at most 4 bytes a row.
+  const auto room = static_cast<std::int64_t>(
+      std::min<std::size_t>(4 * rows.count, context.memory.available() / 2));
   const auto workers = static_cast<int>(std::min<std::int64_t>(
-      workers_for_pass(context), 1 + 4 * rows.count / (k * std::int64_t{sizeof(ScatterSums)})));
+      workers_for_pass(context), 1 + room / (k * std::int64_t{sizeof(ScatterSums)})));
   const Buffer<double> padded_centers = pad_centers(context, centers);
   const Scratch scratch(context.memory, workers, rows.cols, 0);
-  Buffer<ScatterSums> sums = context.memory.take<ScatterSums>(workers * k);
+  Buffer<ScatterSums> sums = context.memory.take<ScatterSums>((workers - 1) * k);
   std::uninitialized_value_construct(sums.begin(), sums.end());
 
   for_each_block(context, workers, [&](std::int64_t first, int count, int worker) {
@@ -67,13 +69,14 @@ void add_scatter(const Context& context, const std::int32_t* labels, const core:
     stage_range(rows, first, count, scratch[worker].staged);
     own_distances(scratch[worker].staged, labels + first, count, padded_centers.data(),
                   padded(rows.cols), squares.data());
+    ScatterSums* own = worker == 0 ? totals : &sums[(worker - 1) * k];
     for (int i = 0; i < count; ++i) {
-      sums[worker * k + labels[first + i]].add_row(
+      own[labels[first + i]].add_row(
           rows.weights != nullptr ? rows.weights + first + i : nullptr, squares[i],
           [](std::int64_t& word, std::int64_t amount) { word += amount; });
     }
   });
-  for (std::int64_t slot = 0; slot < workers * k; ++slot) totals[slot % k].add(sums[slot]);
+  for (std::int64_t slot = 0; slot < std::ssize(sums); ++slot) totals[slot % k].add(sums[slot]);
 }
 
 }  // namespace warpmeans::cpu

@@ -138,9 +138,14 @@ warpmeans_test_sources(contract_emulated_test
   contract/emulated_targets.cpp)
 target_link_libraries(contract_emulated_test
   PRIVATE contract_suite warpmeans_emulated ${counted_heap})
+# Sanitizers see only the host's side, which the random cases and the failures cover.
+set(filter "*")
+if(WARPMEANS_SANITIZE)
+  set(filter "-Equality.*:Search.*")
+endif()
 # The emulator uses one core, so the suite runs in two shards.
 foreach(shard 0 1)
-  add_emulated_test(contract.emulated.${shard} contract_emulated_test)
+  add_emulated_test(contract.emulated.${shard} contract_emulated_test --gtest_filter=${filter})
   set_tests_properties(contract.emulated.${shard} PROPERTIES
     ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard}")
 endforeach()

@@ -52,7 +52,8 @@ TEST(CpuBackend, AMemoryLimitThatSuitsOneThreadSuitsMany) {
     const Table points = gaussian(rows, cols);
     const Table centers = gaussian(k, cols, 1);
     expect_room_for_any_team([&, k = k](std::size_t limit, const Device& device) {
-      fit(points.view(), {.k = k, .max_iter = 2, .memory_limit = limit}, device);
+      fit(points.view(),
+          {.k = k, .max_iter = 2, .refine = !WARPMEANS_SANITIZED, .memory_limit = limit}, device);
     });
     expect_room_for_any_team([&](std::size_t limit, const Device& device) {
       transform(points.view(), centers.view(), {.metric = Metric::cosine, .memory_limit = limit},

@@ -5,6 +5,8 @@
 #include <cctype>
 #include <ranges>
 
+#include "kernels/common/portable.hpp"
+
 namespace warpmeans::emulator::ptx {
 
 Decoder::Decoder(const Statement& source, Registers& registers, const Symbols& symbols)
@@ -85,10 +87,6 @@ void Decoder::bind_whole_warp() {
 }
 
 namespace {
-
-std::uint32_t round_up(std::uint32_t value, std::uint32_t step) {
-  return (value + step - 1) / step * step;
-}
 
 void lay_out_parameters(const Entry& entry, Program& program, Symbols& symbols) {
   for (const Variable& parameter : entry.parameters) {

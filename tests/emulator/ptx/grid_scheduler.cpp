@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <numeric>
 
+#include "kernels/common/portable.hpp"
 #include "tests/emulator/ptx/machine.hpp"
 
 namespace warpmeans::emulator::ptx {
@@ -59,7 +60,7 @@ class Grid {
       : machine_(machine),
         program_(*machine.launch->program),
         threads_(volume(machine.launch->block)),
-        warps_(machine.warps, (threads_ + kWarpSize - 1) / kWarpSize),
+        warps_(machine.warps, divide_up(threads_, kWarpSize)),
         warp_order_(warps_.size()),
         shared_(program_.static_shared) {
     shared_.push_back({program_.dynamic_shared_offset, machine.launch->dynamic_shared_bytes});

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "kernels/common/portable.hpp"
+
 namespace warpmeans::emulator::ptx {
 
 Registers::Registers(Program& program) : program_(program) {
@@ -71,7 +73,7 @@ std::vector<Slot> Registers::place() {
   for (std::size_t i = 0; i < registers_.size(); ++i) {
     if (registers_[i].bytes == 0) places[i] = std::exchange(end, end + sizeof(Lanes));
   }
-  end = (end + 127) / 128 * 128;
+  end = round_up(end, 128);
 
   std::vector<std::uint32_t> basic_block_of;
   std::uint32_t basic_blocks = 0;

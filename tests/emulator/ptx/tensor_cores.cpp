@@ -14,13 +14,15 @@ void require_whole_warp(const Warp& warp, Lanes lanes) {
   if (lanes != kAllLanes) warp.fault("ldmatrix and mma need all 32 lanes");
 }
 
+constexpr int kMatrices = 4;
+
 // Lane 8 * m + r names row r of matrix m, and each four lanes receive a row, or else a column.
-template <int Matrices, bool Transposed>
+template <bool Transposed>
 void load_matrices(Warp& warp, const Instruction& instruction, Lanes lanes) {
   require_whole_warp(warp, lanes);
-  const Addresses addresses(warp, instruction, Matrices);
+  const Addresses addresses(warp, instruction, kMatrices);
   Accessor accessor(warp, Space::kShared, false, 16, 16);
-  for (int matrix = 0; matrix < Matrices; ++matrix) {
+  for (int matrix = 0; matrix < kMatrices; ++matrix) {
     std::uint16_t rows[8][8];
     for (int row = 0; row < 8; ++row) {
       std::memcpy(rows[row], accessor.read(addresses.of[8 * matrix + row], kAllLanes), 16);
@@ -32,15 +34,13 @@ void load_matrices(Warp& warp, const Instruction& instruction, Lanes lanes) {
   }
 }
 
-template <int Matrices>
 bool decode_matrix_load(Decoder& decoder) {
-  for (int matrix = 0; matrix < Matrices; ++matrix) decoder.bind_target(matrix, 4);
-  decoder.bind_address(Matrices);
+  for (int matrix = 0; matrix < kMatrices; ++matrix) decoder.bind_target(matrix, 4);
+  decoder.bind_address(kMatrices);
   decoder.bind_whole_warp();
   const bool transposed = decoder.take("trans");
   return decoder.name() == "ldmatrix.sync.aligned.m8n8.shared" &&
-         decoder.handle(transposed ? load_matrices<Matrices, true>
-                                   : load_matrices<Matrices, false>);
+         decoder.handle(transposed ? load_matrices<true> : load_matrices<false>);
 }
 
 // What an operand counts for in the allowance.
@@ -106,7 +106,7 @@ void multiply(Warp& warp, const Instruction& instruction, Lanes lanes) {
 }  // namespace
 
 bool decode_tensor(Decoder& decoder) {
-  if (decoder.opcode == "ldmatrix") return decoder.take("x4") && decode_matrix_load<4>(decoder);
+  if (decoder.opcode == "ldmatrix") return decoder.take("x4") && decode_matrix_load(decoder);
   if (decoder.name() != "mma.sync.aligned.m16n8k16.row.col" ||
       decoder.types != std::vector<std::string_view>{"f32", "f16", "f16", "f32"}) {
     return false;

@@ -25,6 +25,7 @@ add_executable(unit_test)
 warpmeans_test_sources(unit_test
   unit/arithmetic_test.cpp
   unit/choosing_test.cpp
+  unit/digest_test.cpp
   unit/errors_test.cpp
   unit/far_rows_test.cpp
   unit/hard_inputs_test.cpp

@@ -28,63 +28,7 @@ target_include_directories(warpmeans_internal INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_compile_features(warpmeans_internal INTERFACE cxx_std_20)
 
-# Everything but the CUDA backend, whose objects are in src/cuda.
-add_library(warpmeans_host OBJECT
-  src/core/checks.cpp
-  src/core/coreset.cpp
-  src/core/dataset.cpp
-  src/core/density_sample.cpp
-  src/core/device.cpp
-  src/core/elbow.cpp
-  src/core/far_rows.cpp
-  src/core/fit.cpp
-  src/core/host_backend.cpp
-  src/core/labels.cpp
-  src/core/lloyd.cpp
-  src/core/memory.cpp
-  src/core/minibatch.cpp
-  src/core/minibatch_averages.cpp
-  src/core/minibatch_pass.cpp
-  src/core/minibatch_refit.cpp
-  src/core/minibatch_revival.cpp
-  src/core/minibatch_stream.cpp
-  src/core/neighbors.cpp
-  src/core/part.cpp
-  src/core/placement.cpp
-  src/core/predict.cpp
-  src/core/refine.cpp
-  src/core/reshape.cpp
-  src/core/room.cpp
-  src/core/row_moves.cpp
-  src/core/sample.cpp
-  src/core/scores.cpp
-  src/core/search.cpp
-  src/core/seeding.cpp
-  src/core/silhouette.cpp
-  src/core/silhouette_queries.cpp
-  src/core/spread.cpp
-  src/core/strength.cpp
-  src/core/suggestion.cpp
-  src/core/sweep.cpp
-  src/core/valleys.cpp
-  src/core/ward.cpp
-  src/reference/backend.cpp
-  src/reference/batch.cpp
-  src/reference/clusters.cpp
-  src/reference/seeding.cpp
-  src/reference/silhouette.cpp
-  src/split/backend.cpp
-  src/split/batch.cpp
-  src/split/feed.cpp
-  src/split/parts.cpp
-  src/split/pool.cpp
-  src/split/ranks.cpp
-  src/split/scattered_rows.cpp
-  src/split/silhouette.cpp
-)
-target_link_libraries(warpmeans_host PUBLIC warpmeans_internal hwy::hwy TBB::tbb)
-add_subdirectory(src/cpu)
-add_subdirectory(src/preprocess)
+add_subdirectory(src)
 
 add_library(warpmeans $<TARGET_OBJECTS:warpmeans_host>)
 add_library(warpmeans::warpmeans ALIAS warpmeans)
@@ -96,7 +40,7 @@ target_compile_features(warpmeans PUBLIC cxx_std_20)
 target_link_libraries(warpmeans PRIVATE hwy::hwy TBB::tbb)
 set_target_properties(warpmeans PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-add_subdirectory(src/cuda)
+add_subdirectory(src/backends/cuda)
 include(cmake/install.cmake)
 
 if(WARPMEANS_PYTHON)

@@ -13,8 +13,8 @@
 #include <numeric>
 #include <vector>
 
-#include "cuda/card.hpp"
-#include "cuda/launch.cuh"
+#include "backends/cuda/platform/card.hpp"
+#include "backends/cuda/platform/launch.cuh"
 #include "kernels/common/random.hpp"
 #include "kernels/cuda/block.cuh"
 #include "tests/cuda/plans.hpp"

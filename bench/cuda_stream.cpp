@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/context.hpp"
+#include "backends/cuda/platform/context.hpp"
 #include "micro/ceilings.hpp"
 #include "warpmeans/warpmeans.hpp"
 

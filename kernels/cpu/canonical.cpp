@@ -121,9 +121,9 @@ void panel_nearest(const double* columns, int cols, std::span<const Survivor> su
                                 hn::Set(dl, survivors[i].center), winner);
         best = hn::Min(best, offered);
         if (lower == nullptr) continue;
-        const auto framed =
+        const auto scaled =
             hn::Min(hn::Mul(distance, hn::Set(dd, to_frame)), hn::Set(dd, largest_lower_bound));
-        hn::StoreU(hn::DemoteTo(df, framed), df,
+        hn::StoreU(hn::DemoteTo(df, scaled), df,
                    lower + std::int64_t{survivors[i].slot} * panel_rows + lane);
       }
       hn::StoreU(best, dd, distances + lane);

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "kernels/cpu/screen.hpp"
+#include "kernels/cpu/assign/screen.hpp"
 
 namespace warpmeans::cpu {
 

@@ -80,7 +80,7 @@ struct AsFloat64 {
   }
 };
 
-struct InFrame {
+struct Scaled {
   const double* origin;
   double scale;
   HWY_INLINE float operator()(double value, double row_scale, int col) const {
@@ -88,7 +88,7 @@ struct InFrame {
   }
 };
 
-struct InFrame32 {
+struct Scaled32 {
   const float* origin;
   float scale;
   HWY_INLINE float operator()(float value, double /*row_scale*/, int col) const {
@@ -119,14 +119,14 @@ HWY_INLINE void frame_panels(const Rows& rows, const RowOrder& order, std::int64
 
 template <class T>
 void stage_framed(const Rows& rows, const RowOrder& order, std::int64_t first, std::int64_t panels,
-                  const Frame& frame, float* out, std::int64_t stride) {
+                  const Scaling& scaling, float* out, std::int64_t stride) {
   if constexpr (!std::is_same_v<T, double>) {
-    if (rows.scales == nullptr && frame.scale > 0x1p-100 && frame.scale < 0x1p100) {
-      const InFrame32 convert{frame.origin32, static_cast<float>(frame.scale)};
+    if (rows.scales == nullptr && scaling.scale > 0x1p-100 && scaling.scale < 0x1p100) {
+      const Scaled32 convert{scaling.origin32, static_cast<float>(scaling.scale)};
       return frame_panels<T>(rows, order, first, panels, out, stride, convert);
     }
   }
-  frame_panels<T>(rows, order, first, panels, out, stride, InFrame{frame.origin, frame.scale});
+  frame_panels<T>(rows, order, first, panels, out, stride, Scaled{scaling.origin, scaling.scale});
 }
 
 template <class T>
@@ -148,9 +148,10 @@ void stage_any(const Rows& rows, const std::int32_t* which, int count, double* o
 }
 
 void stage_framed_any(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
-                      std::int64_t panels, const Frame& frame, float* out, std::int64_t stride) {
+                      std::int64_t panels, const Scaling& scaling, float* out,
+                      std::int64_t stride) {
   with_element_type(rows.type, [&](auto tag) {
-    stage_framed<decltype(tag)>(rows, order, first_panel, panels, frame, out, stride);
+    stage_framed<decltype(tag)>(rows, order, first_panel, panels, scaling, out, stride);
   });
 }
 
@@ -186,8 +187,8 @@ void stage_columns(const Rows& rows, const Panel& panel, double* out) {
 }
 
 void stage_framed(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
-                  std::int64_t panels, const Frame& frame, float* out, std::int64_t stride) {
-  HWY_DYNAMIC_DISPATCH(stage_framed_any)(rows, order, first_panel, panels, frame, out, stride);
+                  std::int64_t panels, const Scaling& scaling, float* out, std::int64_t stride) {
+  HWY_DYNAMIC_DISPATCH(stage_framed_any)(rows, order, first_panel, panels, scaling, out, stride);
 }
 
 }  // namespace warpmeans::cpu

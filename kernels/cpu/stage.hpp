@@ -10,14 +10,14 @@
 namespace warpmeans::cpu {
 
 /// The screens' coordinates: (value - origin) * scale.
-struct Frame {
+struct Scaling {
   /// The origin, repeated for each row of a panel. Unless rows are float64, it is a float32.
   const double* origin;
   const float* origin32;
   double scale;
 };
 
-/// The relative error of a framed value: a difference, the scale and a product are rounded.
+/// The relative error of a scaled value: a difference, the scale and a product are rounded.
 inline constexpr float frame_error = 0x1p-22F;
 
 struct Magnitudes {
@@ -41,9 +41,9 @@ void stage_range(const Rows& rows, std::int64_t first, int count, double* out);
 /// Copies a panel as float64, 16 values for each column.
 void stage_columns(const Rows& rows, const Panel& panel, double* out);
 
-/// Copies some panels in the frame's coordinates, rows `stride` apart.
+/// Copies some panels in the scaling's coordinates, rows `stride` apart.
 void stage_framed(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
-                  std::int64_t panels, const Frame& frame, float* out, std::int64_t stride);
+                  std::int64_t panels, const Scaling& scaling, float* out, std::int64_t stride);
 
 /// The address may lie past the end of the matrix, so it is not formed by pointer arithmetic.
 __attribute__((always_inline)) inline void prefetch_beyond(const void* data, std::uintptr_t bytes) {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/backend.hpp"
+#include "backends/backend.hpp"
 #include "kernels/cuda/block.cuh"
 
 namespace warpmeans::cuda {

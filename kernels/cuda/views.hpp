@@ -6,8 +6,8 @@
 
 #include "kernels/common/exact_sum.hpp"
 #include "kernels/common/rows.hpp"
-#include "kernels/common/stop_rule.hpp"
-#include "kernels/common/sum_table.hpp"
+#include "kernels/common/update/stop_rule.hpp"
+#include "kernels/common/update/sum_table.hpp"
 
 namespace warpmeans::cuda {
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "core/memory.hpp"
+#include "runtime/memory.hpp"
 #include "tests/contract/targets.hpp"
 
 namespace warpmeans::test {

@@ -1,7 +1,7 @@
 // Mini-batch fits have the reference's bits on every backend, and are good guests.
 #include <algorithm>
 
-#include "core/coreset.hpp"
+#include "algorithms/refine/coreset.hpp"
 #include "tests/contract/harness.hpp"
 #include "tests/support/counting_allocator.hpp"
 
@@ -109,7 +109,7 @@ TEST_P(MiniBatch, ACoresetHasTheSameRowsAndWeights) {
     expect_equal_to_reference(
         family,
         [&](Call& call) {
-          return split::together(call.device, [&] {
+          return core::together(call.device, [&] {
             core::Dataset data(call.place(points), FitOptions{}, call.device, {});
             const auto rough = core::descend(data, {{0, 0, 100, 0}}, {0, 1});
             const core::Sample coreset = core::draw_coreset(data, rough.front(), 1, 64);

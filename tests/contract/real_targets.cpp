@@ -1,7 +1,7 @@
 // The CPU path on each instruction set of this machine, and the card if there is one.
 #include <hwy/targets.h>
 
-#include "core/memory.hpp"
+#include "runtime/memory.hpp"
 #include "tests/contract/targets.hpp"
 
 #if WARPMEANS_HAS_CUDA

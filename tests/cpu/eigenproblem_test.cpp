@@ -1,4 +1,4 @@
-#include "preprocess/eigenproblem.hpp"
+#include "algorithms/preprocess/eigenproblem.hpp"
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>

@@ -1,6 +1,6 @@
 // No screen may claim a wider margin than the true one. The inputs put each rounding at its worst,
 // close enough to the bounds that any of them fails here when halved.
-#include "kernels/cpu/screen.hpp"
+#include "kernels/cpu/assign/screen.hpp"
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
@@ -10,14 +10,14 @@
 #include <random>
 #include <vector>
 
-#include "cpu/scratch.hpp"
+#include "backends/cpu/scratch.hpp"
 
 namespace warpmeans::cpu {
 namespace {
 
 using Values = std::vector<double>;
 
-/// A row with two centers, and a frame whose origin is the same in each column.
+/// A row with two centers, and a scaling whose origin is the same in each column.
 struct Trial {
   Values row;
   Values first;
@@ -54,22 +54,22 @@ bool check(const Screen& screen, bool slack_per_center, double unit, Trial trial
   const std::size_t words = screen.center_words(cols);
   std::vector<Word> codes(2 * words);
   for (int i = 0; i < 2; ++i) {
-    screen.encode_center(&centers[i * padded(cols)], cols, source.frame, scratch[0],
+    screen.encode_center(&centers[i * padded(cols)], cols, source.scaling, scratch[0],
                          &codes[i * words]);
   }
 
   std::int32_t label = -1;
-  alignas(64) float slack[panel_rows] = {};
+  alignas(64) float bound_gaps[panel_rows] = {};
   const LabelJob job{.k = 2,
                      .centers = centers.data(),
                      .codes = codes.data(),
                      .any_outside = true,
                      .labels = &label,
                      .fresh = true,
-                     .slack = slack,
+                     .bound_gaps = bound_gaps,
                      .tile_panels = 1,
-                     .slack_fresh = true,
-                     .measure_slack = true,
+                     .gaps_fresh = true,
+                     .measure_gaps = true,
                      .drift = nullptr,
                      .joint_drift = 0,
                      .mostly_moved = false};
@@ -81,7 +81,7 @@ bool check(const Screen& screen, bool slack_per_center, double unit, Trial trial
   if (std::abs(lead) > 1e-12 * distance(trial.row, trial.first) * trial.scale) {
     EXPECT_EQ(label, lead > 0 ? 0 : 1) << cols << " columns";
   }
-  const double claimed = slack[slack_per_center ? 1 - label : 0] * unit;
+  const double claimed = bound_gaps[slack_per_center ? 1 - label : 0] * unit;
   EXPECT_LE(claimed, std::abs(lead)) << cols << " columns";
   return claimed > 0;
 }

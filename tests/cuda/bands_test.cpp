@@ -10,7 +10,7 @@
 #include <set>
 #include <vector>
 
-#include "cuda/center_order.hpp"
+#include "backends/cuda/assign/center_order.hpp"
 #include "tests/cuda/job.hpp"
 
 namespace warpmeans::test {

@@ -6,11 +6,11 @@
 #include <numeric>
 #include <vector>
 
-#include "cuda/context.hpp"
-#include "kernels/cuda/band_bound.cuh"
-#include "kernels/cuda/copy_centers.cuh"
-#include "kernels/cuda/copy_rows.cuh"
-#include "kernels/cuda/screen_moved.cuh"
+#include "backends/cuda/platform/context.hpp"
+#include "kernels/cuda/assign/copy_centers.cuh"
+#include "kernels/cuda/assign/copy_rows.cuh"
+#include "kernels/cuda/assign/tensor_core/screen_moved.cuh"
+#include "kernels/cuda/assign/yinyang/band_bound.cuh"
 #include "tests/cuda/device_support.hpp"
 #include "tests/support/matrix.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/placement.hpp"
+#include "data/placement.hpp"
 #include "tests/cuda/guest.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "tests/support/real_data.hpp"

@@ -8,8 +8,8 @@
 #include <thread>
 #include <utility>
 
-#include "cuda/card.hpp"
-#include "cuda/replay.hpp"
+#include "backends/cuda/platform/card.hpp"
+#include "backends/cuda/platform/replay.hpp"
 #include "tests/contract/card_memory.hpp"
 #include "tests/support/counting_allocator.hpp"
 

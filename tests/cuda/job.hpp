@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "cuda/context.hpp"
+#include "backends/cuda/platform/context.hpp"
 #include "tests/cuda/device_support.hpp"
 #include "tests/cuda/plans.hpp"
 #include "tests/support/matrix.hpp"

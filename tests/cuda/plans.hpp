@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/backend.hpp"
-#include "cuda/backend.hpp"
+#include "backends/backend.hpp"
+#include "backends/cuda/backend.hpp"
 
 namespace warpmeans::test {
 

@@ -7,10 +7,10 @@
 #include <thread>
 #include <vector>
 
-#include "cuda/card.hpp"
-#include "cuda/card_links.hpp"
-#include "cuda/feed.hpp"
-#include "cuda/nccl.hpp"
+#include "backends/cuda/feed.hpp"
+#include "backends/cuda/platform/card.hpp"
+#include "backends/cuda/platform/card_links.hpp"
+#include "backends/cuda/platform/nccl.hpp"
 #include "tests/cuda/device_support.hpp"
 #include "tests/cuda/split_job.hpp"
 
@@ -79,7 +79,7 @@ TEST_F(Streaming, DeliversAnyStretchOfAnyLayout) {
     const core::Task task{MatrixView(data, rows, cols, strides), Metric::euclidean,
                           Device::cuda().with_threads(packing_threads), 0, &monitor};
     const auto feed = cuda::make_feed(context, task, chunk);
-    using Step = std::pair<split::Stretch, split::Stretch>;
+    using Step = std::pair<core::Stretch, core::Stretch>;
     for (const auto& [stretch, next] : {Step{{chunk, 7}, {0, chunk}}, Step{{0, chunk}, {chunk, 7}},
                                         Step{{5, 2}, {9, 1}}, Step{{5, 2}, {}}}) {
       const AnyMatrix part = feed->load(stretch, next).points;
@@ -122,7 +122,7 @@ TEST_F(CardLinks, TwoCardsGiveTheResultOfOneProcess) {
                                   nullptr,
                                   memory,
                                   monitor},
-                                 split::Ranks(Device::cuda(card).with_communicator(link))));
+                                 core::Ranks(Device::cuda(card).with_communicator(link))));
   });
 }
 

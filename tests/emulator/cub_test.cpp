@@ -7,8 +7,8 @@
 #include <random>
 #include <vector>
 
-#include "cuda/card.hpp"
-#include "cuda/primitives.hpp"
+#include "backends/cuda/platform/card.hpp"
+#include "backends/cuda/platform/primitives.hpp"
 #include "tests/emulator/emulator.hpp"
 
 namespace warpmeans::emulator {

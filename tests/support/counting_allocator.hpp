@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/memory.hpp"
+#include "runtime/memory.hpp"
 #include "tests/support/heap.hpp"
 #include "warpmeans/allocator.hpp"
 

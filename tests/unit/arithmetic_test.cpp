@@ -9,7 +9,7 @@
 
 #include "kernels/common/distance.hpp"
 #include "kernels/common/exact_sum.hpp"
-#include "kernels/common/stop_rule.hpp"
+#include "kernels/common/update/stop_rule.hpp"
 #include "tests/support/matrix.hpp"
 
 namespace warpmeans::test {

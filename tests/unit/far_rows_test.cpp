@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "core/coreset.hpp"
+#include "algorithms/refine/coreset.hpp"
 #include "tests/support/matrix.hpp"
 
 namespace warpmeans::test {

@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "core/seeding.hpp"
+#include "algorithms/seeding/seeding.hpp"
 #include "tests/support/matrix.hpp"
 
 namespace warpmeans::test {

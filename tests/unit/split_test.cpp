@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/room.hpp"
+#include "runtime/host_memory.hpp"
 #include "tests/support/counting_allocator.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/thread_ranks.hpp"
@@ -244,11 +244,11 @@ class Room : public testing::Test {
 TEST_F(Room, IsFreeMemoryWithoutALimit) {
   write("proc/self/cgroup", "0::/job\n");
   write("sys/fs/cgroup/job/memory.max", "max\n");
-  EXPECT_EQ(core::host_room(root), 8000U * 1024);
+  EXPECT_EQ(core::available_host_memory(root), 8000U * 1024);
 }
 
 TEST_F(Room, IsNotTakenByStacksThatAreOnlyReserved) {
-  EXPECT_EQ(core::host_room(root, 1 << 30), 8000U * 1024);
+  EXPECT_EQ(core::available_host_memory(root, 1 << 30), 8000U * 1024);
 }
 
 TEST_F(Room, IsWhatTheTightestAncestorLeavesWithItsCachedFiles) {
@@ -258,14 +258,14 @@ TEST_F(Room, IsWhatTheTightestAncestorLeavesWithItsCachedFiles) {
   write("sys/fs/cgroup/user/memory.current", "700000\n");
   write("sys/fs/cgroup/user/memory.stat",
         "anon 400000\ninactive_file 200000\nactive_file 60000\nslab_reclaimable 40000\n");
-  EXPECT_EQ(core::host_room(root), 600'000U);
+  EXPECT_EQ(core::available_host_memory(root), 600'000U);
 }
 
 TEST_F(Room, IsTheContainersUnderVersionOne) {
   write("proc/self/cgroup", "5:cpu:/other\n4:memory:/docker/abc\n");
   write("sys/fs/cgroup/memory/memory.limit_in_bytes", "500000\n");
   write("sys/fs/cgroup/memory/memory.usage_in_bytes", "100000\n");
-  EXPECT_EQ(core::host_room(root), 400'000U);
+  EXPECT_EQ(core::available_host_memory(root), 400'000U);
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/common/yeo_johnson.hpp"
-#include "preprocess/files.hpp"
+#include "algorithms/saved_model/files.hpp"
+#include "kernels/common/columns/yeo_johnson.hpp"
 #include "tests/support/matrix.hpp"
 #include "tests/support/thread_ranks.hpp"
 

@@ -1,0 +1,272 @@
+// Labels rows of any width by float32 direct differences: the rows that the float16 screen leaves
+// open, or all rows where that screen is not in use. To save launches, the kernel also confirms
+// that screen's pairs and clears its counts.
+//
+// A thread scores 8 rows against 4 centers. `lanes` threads lie side by side along the centers, and
+// the rest of the block along the rows. Few rows get many lanes, so that they take little time.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/distance.hpp"
+#include "kernels/cuda/assign/row_queue.cuh"
+#include "kernels/cuda/assign/tensor_core/confirm_pairs.cuh"
+
+namespace warpmeans::cuda {
+
+inline constexpr int wide_threads = 128;
+inline constexpr int wide_rows_per_thread = 8;
+
+/// With this many lanes a tile has one row for each thread, the most it may have.
+inline constexpr int wide_min_lanes = wide_rows_per_thread;
+
+struct WideShared {
+  static constexpr int capacity = 32 * (wide_threads + 4);
+
+  /// Some columns of the tile: by column, then row.
+  alignas(16) float values[capacity];
+  /// By row and lane. `TwoBest` after scoring, and `Nearest` after confirming.
+  alignas(16) unsigned char findings[wide_threads * wide_rows_per_thread * sizeof(Nearest)];
+  float errors[wide_threads];
+  float reaches[wide_threads];
+  bool decided[wide_threads];
+  std::int32_t queue[2 * wide_threads];
+};
+
+class WideTile {
+ public:
+  using Scores = float[wide_rows_per_thread][float_group];
+
+  __device__ WideTile(const Pass& pass, const FloatScreen& screen, int model, int lanes,
+                      RowTile tile, WideShared& shared)
+      : pass_(pass),
+        screen_(screen),
+        shape_(pass.models.shapes[model]),
+        model_(model),
+        lanes_(lanes),
+        tile_(tile),
+        shared_(shared),
+        lane_(thread_rank() % lanes),
+        first_slot_(thread_rank() / lanes * wide_rows_per_thread) {}
+
+  __device__ static int rows_for(int lanes) { return wide_threads / lanes * wide_rows_per_thread; }
+
+  /// Thread i answers for row i of the tile.
+  __device__ __forceinline__ void label() {
+    const bool owner = thread_rank() < tile_.size;
+    if (thread_rank() == 0 && pass_.tally != nullptr) {
+      atomicAdd(&pass_.tally->float_rows, tile_.size);
+    }
+    score_all();
+    __syncthreads();
+    const bool open = owner && !decide();
+    if (__syncthreads_or(open) == 0) return;
+    confirm_survivors();
+    __syncthreads();
+    if (open) assign_nearest();
+    __syncthreads();
+  }
+
+ private:
+  [[nodiscard]] __device__ int pitch() const { return rows_for(lanes_) + 4; }
+
+  template <class Finding>
+  __device__ Finding& finding(int slot, int lane) const {
+    return reinterpret_cast<Finding*>(shared_.findings)[slot * lanes_ + lane];
+  }
+
+  /// Slots past the tile's end keep what they held; nothing comes of their scores.
+  __device__ __forceinline__ void stage(int first_col, int cols, bool measure) {
+    __syncthreads();
+    with_element_type(pass_.rows.type, [&](auto tag) {
+#pragma unroll 2
+      for (unsigned item = thread_rank(); item < unsigned(tile_.size * cols);
+           item += wide_threads) {
+        const auto slot = static_cast<int>(item / cols);
+        const auto col = static_cast<int>(item % cols);
+        shared_.values[col * pitch() + slot] = screen_.scaling.narrow(
+            pass_.rows.typed<decltype(tag)>(tile_.rows[slot]), first_col + col);
+      }
+    });
+    __syncthreads();
+    if (measure && thread_rank() < tile_.size) {
+      for (int col = 0; col < cols; ++col) {
+        magnitudes_ += fabsf(shared_.values[col * pitch() + thread_rank()]);
+      }
+    }
+  }
+
+  /// Scores this thread's rows against the four centers from `first_label`. All threads call it.
+  __device__ __forceinline__ void score(int first_label, bool first_call, Scores& scores) {
+    const int cols = pass_.rows.cols;
+    const int slab = WideShared::capacity / pitch() / 8 * 8;
+    const int groups = divide_up(shape_.k, float_group);
+    const auto* centers =
+        reinterpret_cast<const float4*>(screen_.centers + shape_.first_float * cols);
+    for (int first_col = 0; first_col < cols; first_col += slab) {
+      const int depth = min(slab, cols - first_col);
+      if (first_call || cols > slab) {
+        stage(first_col, depth, first_call && screen_.bound.needs_magnitudes());
+      }
+      if (first_label >= shape_.k || first_slot_ >= tile_.size) continue;
+      const float4* center = centers + std::int64_t{first_col} * groups + first_label / float_group;
+      const float* column = shared_.values + first_slot_;
+#pragma unroll 4
+      for (int col = 0; col < depth; ++col, center += groups, column += pitch()) {
+        const float4 c = __ldg(center);
+        const float4 low = reinterpret_cast<const float4*>(column)[0];
+        const float4 high = reinterpret_cast<const float4*>(column)[1];
+        const float xs[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+        const float cs[] = {c.x, c.y, c.z, c.w};
+#pragma unroll
+        for (int i = 0; i < wide_rows_per_thread; ++i) {
+#pragma unroll
+          for (int j = 0; j < float_group; ++j) {
+            scores[i][j] = fmaf(xs[i] - cs[j], xs[i] - cs[j], scores[i][j]);
+          }
+        }
+      }
+    }
+  }
+
+  __device__ __forceinline__ void score_all() {
+    TwoBest found[wide_rows_per_thread];
+    for (int start = 0; start < shape_.k; start += lanes_ * float_group) {
+      const int first_label = start + lane_ * float_group;
+      Scores scores = {};
+      score(first_label, start == 0, scores);
+#pragma unroll
+      for (int j = 0; j < float_group; ++j) {
+        if (first_label + j >= shape_.k) break;
+#pragma unroll
+        for (int i = 0; i < wide_rows_per_thread; ++i)
+          found[i].offer(scores[i][j], first_label + j);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < wide_rows_per_thread; ++i)
+      finding<TwoBest>(first_slot_ + i, lane_) = found[i];
+  }
+
+  /// Labels this thread's row if one center survives.
+  __device__ __forceinline__ bool decide() {
+    const int slot = thread_rank();
+    TwoBest found;
+    for (int lane = 0; lane < lanes_; ++lane) {
+      const TwoBest part = finding<TwoBest>(slot, lane);
+      found.offer(part.best, part.label);
+      found.second = fminf(found.second, part.second);
+    }
+    const float error = screen_.bound.row_error(magnitudes_);
+    const float reach = screen_.bound.upper(found.best, error);
+    const float slack = screen_.bound.lower(found.second, error) - reach;
+    shared_.errors[slot] = error;
+    shared_.reaches[slot] = reach;
+    shared_.decided[slot] = slack > 0;
+    if (slack > 0) ModelLabels(pass_, model_).assign(tile_.rows[slot], found.label, slack);
+    return slack > 0;
+  }
+
+  /// One bit for each of this thread's scores that an undecided row cannot rule out.
+  [[nodiscard]] __device__ __forceinline__ unsigned survivors(int first_label,
+                                                              const Scores& scores) const {
+    unsigned bits = 0;
+#pragma unroll
+    for (int i = 0; i < wide_rows_per_thread; ++i) {
+      const int slot = first_slot_ + i;
+      if (slot >= tile_.size || shared_.decided[slot]) continue;
+#pragma unroll
+      for (int j = 0; j < float_group; ++j) {
+        const bool out =
+            screen_.bound.rules_out(scores[i][j], shared_.errors[slot], shared_.reaches[slot]);
+        if (first_label + j < shape_.k && !out) bits |= 1U << (i * float_group + j);
+      }
+    }
+    return bits;
+  }
+
+  /// Scores the tile again, now that each row's reach is known, and measures the survivors.
+  __device__ __forceinline__ void confirm_survivors() {
+    const int cols = pass_.rows.cols;
+    for (int i = 0; i < wide_rows_per_thread; ++i) {
+      finding<Nearest>(first_slot_ + i, lane_) = {0, INFINITY};
+    }
+    for (int start = 0; start < shape_.k; start += lanes_ * float_group) {
+      const int first_label = start + lane_ * float_group;
+      Scores scores = {};
+      score(first_label, false, scores);
+      for (unsigned bits = survivors(first_label, scores); bits != 0; bits &= bits - 1) {
+        const int bit = __ffs(static_cast<int>(bits)) - 1;
+        const int slot = first_slot_ + bit / float_group;
+        const int label = first_label + bit % float_group;
+        if (pass_.tally != nullptr) atomicAdd(&pass_.tally->distances, 1);
+        const double* center = pass_.models.centers + (shape_.first + label) * cols;
+        const double distance = with_element_type(pass_.rows.type, [&](auto tag) {
+          return squared_distance(pass_.rows.typed<decltype(tag)>(tile_.rows[slot]), center, cols);
+        });
+        Nearest& nearest = finding<Nearest>(slot, lane_);
+        if (distance < nearest.distance) nearest = {label, distance};
+      }
+    }
+  }
+
+  __device__ __forceinline__ void assign_nearest() const {
+    Nearest best = finding<Nearest>(thread_rank(), 0);
+    for (int lane = 1; lane < lanes_; ++lane) {
+      const Nearest other = finding<Nearest>(thread_rank(), lane);
+      if (other.distance < best.distance ||
+          (other.distance == best.distance && other.label < best.label)) {
+        best = other;
+      }
+    }
+    ModelLabels(pass_, model_).assign(tile_.rows[thread_rank()], best.label, 0);
+  }
+
+  const Pass& pass_;
+  const FloatScreen& screen_;
+  Shape shape_;
+  int model_;
+  int lanes_;
+  RowTile tile_;
+  WideShared& shared_;
+  int lane_;
+  int first_slot_;
+  float magnitudes_ = 0;
+};
+
+/// `full_lanes` is the most lanes to use when there are rows enough for every block.
+static __global__ void __launch_bounds__(wide_threads, 3)
+    screen_wide(Pass pass, FloatScreen screen, Undecided undecided, int full_lanes) {
+  WideShared& shared = *dynamic_shared<WideShared>();
+  const Share share(pass.models);
+  if (!pass.covers(share.model)) return;
+  Undecided::Counts* counts =
+      undecided.counts != nullptr ? &undecided.counts[share.model] : nullptr;
+  const unsigned open = counts != nullptr ? counts->open : ~0U;
+  const unsigned pairs = counts != nullptr ? min(counts->pairs, undecided.pair_capacity) : 0;
+  if (open == 0 && pairs == 0) return;
+  const bool listed = open <= undecided.open_capacity;
+  // Open rows start from the first block, and pairs from the last.
+  Share reversed = share;
+  reversed.block = share.blocks - 1 - share.block;
+  if (listed) confirm_pairs(pass, undecided, reversed, pairs);
+  const RowSource source =
+      listed ? RowSource{{0, open},
+                         undecided.open + std::int64_t{share.model} * undecided.open_capacity}
+             : RowSource{pass.range};
+
+  int lanes = wide_min_lanes;
+  while (lanes < wide_threads && lanes * float_group < pass.models.shapes[share.model].k &&
+         (lanes < full_lanes ||
+          source.range.size() < std::int64_t{share.blocks} * WideTile::rows_for(lanes))) {
+    lanes *= 2;
+  }
+  for_each_open_tile(
+      pass, share, source, WideTile::rows_for(lanes), shared.queue,
+      [&](RowTile tile) { WideTile(pass, screen, share.model, lanes, tile, shared).label(); });
+  if (counts != nullptr && arrives_last(&counts->arrivals, share.blocks) && thread_rank() == 0) {
+    *counts = {};
+  }
+}
+
+}  // namespace warpmeans::cuda

@@ -1,0 +1,35 @@
+// Writes keys that sort rows by falling value.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/random.hpp"
+#include "kernels/cuda/assign/labeled_rows.cuh"
+
+namespace warpmeans::cuda {
+
+/// For values that are not negative.
+WM_SHARED std::uint64_t falling_key(double value) { return ~cast_bits<std::uint64_t>(value); }
+
+static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+    rank_by_distance(Pass pass, int model, std::uint64_t* keys, std::int32_t* rows) {
+  const Team team(pass.rows.cols);
+  for (std::int64_t item = team.in_grid(); item < pass.range.size(); item += team.per_grid()) {
+    const double distance = distance_to_center(team, pass, model, pass.range.begin + item);
+    if (!team.leads()) continue;
+    keys[item] = falling_key(distance);
+    rows[item] = static_cast<std::int32_t>(pass.range.begin + item);
+  }
+}
+
+static __global__ void __launch_bounds__(block_threads)
+    rank_by_priority(Rows input, RowRange range, std::uint64_t draw_key, std::uint64_t* keys,
+                     std::int32_t* rows) {
+  for (std::int64_t item = grid_rank(); item < range.size(); item += grid_size()) {
+    const std::int64_t row = range.begin + item;
+    keys[item] = falling_key(draw_priority(draw_key, row, input.weight(row)));
+    rows[item] = static_cast<std::int32_t>(row);
+  }
+}
+
+}  // namespace warpmeans::cuda

@@ -1,0 +1,233 @@
+// The screens' copies of rows and centers, as kernels see them.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/assign/float32/float_bound.hpp"
+#include "kernels/cuda/assign/tensor_core/half_bound.cuh"
+#include "kernels/cuda/assign/yinyang/bands.hpp"
+#include "kernels/cuda/block.cuh"
+#include "kernels/cuda/views.hpp"
+
+namespace warpmeans::cuda {
+
+/// The coordinates that a screen works in.
+struct ScreenScaling {
+  /// Null where values are taken as they are; the scale is then 1.
+  const double* origin = nullptr;
+  /// A power of two.
+  double scale = 1;
+
+  [[nodiscard]] WM_SHARED double place(double value, int col) const {
+    return origin != nullptr ? (value - origin[col]) * scale : value;
+  }
+
+  /// A value of a row for the float32 screen. Without an origin it takes no float64 arithmetic.
+  template <class T>
+  [[nodiscard]] WM_SHARED float narrow(const TypedRow<T>& row, int col) const {
+    if (origin == nullptr) return static_cast<float>(widen(row.first[col * row.stride]));
+    return static_cast<float>(place(row[col], col));
+  }
+};
+
+struct FloatScreen {
+  ScreenScaling scaling;
+  FloatBound bound;
+  /// For the narrow kernel: by center, `width` values each. For the wide kernel, whose `width` is
+  /// 0: by model, column and center. Padding is 0.
+  float* centers = nullptr;
+  std::int32_t width = 0;
+};
+
+struct HalfRows {
+  ScreenScaling scaling;
+  HalfBound bound;
+  /// By row, `pitch` values each, padded with zeros.
+  __half* values = nullptr;
+  std::int32_t pitch = 0;
+  RowTerms* terms = nullptr;
+};
+
+/// A center's copy is whole slabs of either depth.
+inline constexpr int half_center_multiple = 64;
+
+struct HalfScreen {
+  HalfRows rows;
+  /// Negated; by place, `center_pitch` values each. Null if this screen is not in use.
+  __half* centers = nullptr;
+  std::int32_t center_pitch = 0;
+  CenterTerms* terms = nullptr;
+  /// One of this screen's units in those of the float32 screen.
+  float unit = 1;
+  /// With bands, the copies are ordered so that neighbors share a group: these give the place by
+  /// cluster, and the label by padded place. Without, they are null and a place is a label.
+  const std::int32_t* places = nullptr;
+  const std::int32_t* labels = nullptr;
+  Bands bands = {};
+
+  [[nodiscard]] WM_SHARED int place_of(const Shape& shape, int label) const {
+    return places != nullptr ? places[shape.first + label] : label;
+  }
+
+  [[nodiscard]] WM_SHARED int label_at(const Shape& shape, int place) const {
+    return labels != nullptr ? labels[shape.first_half + place] : place;
+  }
+
+  /// The slack of row_bound.hpp, from two distances in this screen's units.
+  [[nodiscard]] WM_SHARED float slack(float lower, float upper) const {
+    return (lower - upper) * unit - absolute_margin;
+  }
+};
+
+/// The centers that the last update moved: see moved_centers.cuh. All null if unused.
+struct MovedCenters {
+  struct List {
+    /// 0 if the next assignment goes without the list.
+    std::int32_t count;
+    /// The cost of the lists since one last went unused.
+    std::int32_t spent;
+  };
+
+  /// By model.
+  List* lists = nullptr;
+  /// By cluster.
+  bool* stayed = nullptr;
+  /// As in `HalfScreen`.
+  __half* centers = nullptr;
+  CenterTerms* terms = nullptr;
+  /// Centers that a block scores at a time.
+  std::int32_t tile_centers = 0;
+};
+
+/// A row for which the float16 screen left two centers.
+struct Pair {
+  std::int32_t row;
+  std::int32_t labels[2];
+};
+
+/// The rows that the float16 screen leaves undecided, by model. A count may pass its capacity: a
+/// pair then becomes an open row, and too many open rows send all rows to the float32 screen.
+struct Undecided {
+  struct Counts {
+    unsigned pairs;
+    unsigned open;
+    unsigned arrivals;
+  };
+
+  /// Zero between passes. Null if the float16 screen is not in use.
+  Counts* counts = nullptr;
+  Pair* pairs = nullptr;
+  std::int32_t* open = nullptr;
+  unsigned pair_capacity = 0;
+  unsigned open_capacity = 0;
+
+  /// False if there is no room.
+  [[nodiscard]] __device__ __forceinline__ bool add_pair(int model, const Pair& pair) const {
+    const unsigned entry = atomicAdd(&counts[model].pairs, 1);
+    if (entry < pair_capacity) pairs[std::int64_t{model} * pair_capacity + entry] = pair;
+    return entry < pair_capacity;
+  }
+
+  __device__ __forceinline__ void add_open(int model, std::int32_t row) const {
+    const unsigned entry = atomicAdd(&counts[model].open, 1);
+    if (entry < open_capacity) open[std::int64_t{model} * open_capacity + entry] = row;
+  }
+};
+
+/// The two least scores of a row in a float32 screen. NaN is passed over.
+struct TwoBest {
+  float best = INFINITY;
+  float second = INFINITY;
+  std::int32_t label = 0;
+
+  __device__ __forceinline__ void offer(float score, int offered) {
+    second = fminf(second, fmaxf(best, score));
+    label = score < best ? offered : label;
+    best = fminf(best, score);
+  }
+};
+
+/// The labels of one model.
+class ModelLabels {
+ public:
+  __device__ ModelLabels(const Pass& pass, int model)
+      : all_(pass.labels),
+        first_row_(model * pass.rows.count),
+        first_word_(model * moved_words(pass.rows.count)),
+        first_cluster_(pass.models.shapes[model].first) {}
+
+  /// Sets bit i if the row first + i * stride lies before `end`, and its bound does not prove that
+  /// its label stands. An unassigned row's bound is NaN. No branch comes between the rows, so all
+  /// their loads start before the first is needed.
+  template <int Count>
+  [[nodiscard]] __device__ __forceinline__ unsigned open_among(std::int64_t first, int stride,
+                                                               std::int64_t end) const {
+    const auto last = static_cast<int>(end - 1 - first);
+    unsigned open = 0;
+#pragma unroll
+    for (int i = 0; i < Count; ++i) open |= i * stride <= last ? 1U << i : 0;
+    if (all_.bounds == nullptr) return open;
+    const std::int32_t* labels = all_.labels + first_row_ + first;
+    const float* bounds = all_.bounds + first_row_ + first;
+    const float* drifts = all_.drifts + first_cluster_;
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      const int offset = min(i * stride, last);
+      open &= label_holds(bounds[offset], drifts[max(labels[offset], 0)]) ? ~(1U << i) : ~0U;
+    }
+    return open;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool holds(std::int64_t row) const {
+    return open_among<1>(row, 1, row + 1) == 0;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ int of(std::int64_t row) const {
+    return all_.labels[first_row_ + row];
+  }
+
+  /// False for a row that has no label yet, or has one from a refill. Needs bounds.
+  [[nodiscard]] __device__ __forceinline__ bool was_screened(std::int64_t row) const {
+    return all_.bounds[first_row_ + row] <= INFINITY;
+  }
+
+  /// For a label that is known to stand, but not by how much. Needs bounds.
+  __device__ __forceinline__ void hold_until_a_move(std::int64_t row) const {
+    all_.bounds[first_row_ + row] = least_holding_bound(all_.drifts[first_cluster_ + of(row)]);
+  }
+
+  /// `slack` is NaN for a label that may not be the nearest center's.
+  __device__ __forceinline__ void assign(std::int64_t row, int label, float slack) const {
+    if (all_.bounds != nullptr) {
+      all_.bounds[first_row_ + row] = row_bound(slack, all_.drifts[first_cluster_ + label]);
+    }
+    if (all_.moved != nullptr) {
+      const int previous = all_.labels[first_row_ + row];
+      if (previous == label) return;
+      // The bits start out set, which spares the first pass an atomic for every row.
+      if (previous >= 0) atomicOr(&all_.moved[first_word_ + row / 32], 1U << row % 32);
+    }
+    all_.labels[first_row_ + row] = label;
+  }
+
+ private:
+  const Labels& all_;
+  std::int64_t first_row_;
+  std::int64_t first_word_;
+  std::int64_t first_cluster_;
+};
+
+/// A block's share of the work when each model has the same number of blocks. Blocks that read the
+/// same rows for different models are neighbors, so they run together and meet in the L2 cache.
+struct Share {
+  int model;
+  int block;
+  int blocks;
+
+  __device__ explicit Share(const Models& models)
+      : model(static_cast<int>(blockIdx.x % models.count)),
+        block(static_cast<int>(blockIdx.x / models.count)),
+        blocks(static_cast<int>(gridDim.x / models.count)) {}
+};
+
+}  // namespace warpmeans::cuda

@@ -1,0 +1,77 @@
+// Spares rows the tiles of centers that did not move. Runs before `screen_half`, and needs sm_80.
+//
+// A row's label was exact before the last update. If its center stayed put, then so did its
+// canonical distance to that center and to every other that stayed, and only a center that moved
+// can take the row. This kernel scores such rows against the moved centers alone. It changes no
+// label: a row that rules them all out is marked to hold, and any other meets all centers next.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/assign/tensor_core/half_scoring.cuh"
+#include "kernels/cuda/assign/tensor_core/moved_centers.cuh"
+
+namespace warpmeans::cuda {
+
+/// Adds the products of the two float16 values in each word.
+__device__ __forceinline__ float add_products(unsigned row, unsigned center, float sum) {
+  const auto widened = [](unsigned bits) {
+    return __half2float(__ushort_as_half(static_cast<std::uint16_t>(bits)));
+  };
+  return fmaf(widened(row >> 16), widened(center >> 16), fmaf(widened(row), widened(center), sum));
+}
+
+/// The score of one row and one center, by one thread. Each column rounds the sum once, by 2^-24 of
+/// the magnitudes in it. That is half of what half_bound.cuh allows the tensor cores for a column,
+/// so its bound covers this score too.
+__device__ __forceinline__ float score_pair(const HalfScreen& screen, std::int64_t row,
+                                            std::int64_t center) {
+  const auto* xs = reinterpret_cast<const uint4*>(screen.rows.values + row * screen.rows.pitch);
+  const auto* cs = reinterpret_cast<const uint4*>(screen.centers + center * screen.center_pitch);
+  float score = HalfBound::start(screen.rows.terms[row].error, screen.terms[center]);
+#pragma unroll 8
+  for (int chunk = 0; chunk < screen.rows.pitch / 8; ++chunk) {
+    const uint4 x = __ldg(xs + chunk);
+    const uint4 c = __ldg(cs + chunk);
+    score = add_products(x.y, c.y, add_products(x.x, c.x, score));
+    score = add_products(x.w, c.w, add_products(x.z, c.z, score));
+  }
+  return score;
+}
+
+/// `listed` is `screen` with the centers and terms of `moved`.
+template <int Depth>
+__global__ void __launch_bounds__(block_threads, 1)
+    screen_moved(Pass pass, HalfScreen screen, HalfScreen listed, MovedCenters moved, HalfTile plan,
+                 HalfLayout layout) {
+  const Share share(pass.models);
+  const int count = moved.lists[share.model].count;
+  if (count == 0 || !pass.covers(share.model)) return;
+  const Shape& shape = pass.models.shapes[share.model];
+  if (screen.bands.yields != nullptr) {
+    // The list must now beat the share of the centers that floors leave.
+    const float left = screen.bands.yields[share.model].share * static_cast<float>(shape.k);
+    if (!list_pays(count, moved.tile_centers, static_cast<int>(left))) return;
+  }
+  const auto stayed = [&](const ModelLabels& labels, int row) {
+    return labels.was_screened(row) && moved.stayed[shape.first + labels.of(row)];
+  };
+  const auto decide = [&](int row, RowTerms terms, const Leaders& found) {
+    const ModelLabels labels(pass, share.model);
+    const std::int64_t own = shape.first_half + screen.place_of(shape, labels.of(row));
+    const float reach =
+        screen.rows.bound.reach(score_pair(screen, row, own), terms, screen.terms[own]);
+    if (found.rest > reach) labels.hold_until_a_move(row);
+  };
+  const auto screen_tile = [&](RowTile tile) {
+    count_half_tile(pass.tally, tile, divide_up(count, half_group));
+    score_half_tile<Depth, false>(listed, plan, layout, Walk(plan, listed_shape(shape, count)),
+                                  tile, pass.tally,
+                                  [](int /*group*/, const LaneRows& /*least*/) {});
+    for_each_scored_row(plan, layout, tile, decide);
+  };
+  auto* queue = reinterpret_cast<std::int32_t*>(dynamic_shared() + layout.queue);
+  for_each_open_tile(pass, share, {pass.range}, plan.rows(), queue, screen_tile, stayed);
+}
+
+}  // namespace warpmeans::cuda

@@ -1,0 +1,102 @@
+// Lists the rows whose bounds fail by the place of their center, with a counting sort. The rows of
+// a tile then need the same few bands, and find their nearest center in the first that they meet.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/assign/yinyang/model_bands.cuh"
+
+namespace warpmeans::cuda {
+
+inline constexpr int sort_rows_per_thread = 4;
+
+/// Calls `visit(row, key)` for the open rows in the block's share. The loads for several rows start
+/// before the first is needed.
+template <class Visit>
+__device__ __forceinline__ void for_each_open_key(const Pass& pass, const HalfScreen& screen,
+                                                  const SortedRows& sorted, const Share& share,
+                                                  Visit visit) {
+  constexpr int tile_rows = sort_rows_per_thread * block_threads;
+  const ModelLabels labels(pass, share.model);
+  const Shape shape = pass.models.shapes[share.model];
+  for (std::int64_t first = pass.range.begin + share.block * tile_rows + thread_rank();
+       first < pass.range.end; first += share.blocks * tile_rows) {
+    const unsigned open =
+        labels.open_among<sort_rows_per_thread>(first, block_threads, pass.range.end);
+    int places[sort_rows_per_thread];
+#pragma unroll
+    for (int i = 0; i < sort_rows_per_thread; ++i) {
+      const std::int64_t row = min(first + i * block_threads, pass.range.end - 1);
+      places[i] = screen.places[shape.first + max(labels.of(row), 0)];
+    }
+#pragma unroll
+    for (int i = 0; i < sort_rows_per_thread; ++i) {
+      if ((open >> i & 1) == 0) continue;
+      visit(static_cast<std::int32_t>(first + i * block_threads), places[i] >> sorted.key_shift);
+    }
+  }
+}
+
+/// Counts the block's open rows by key, into shared memory.
+__device__ __forceinline__ void count_keys(const Pass& pass, const HalfScreen& screen,
+                                           const SortedRows& sorted, const Share& share,
+                                           unsigned* counts) {
+  for (int key = thread_rank(); key < sort_keys; key += block_threads) counts[key] = 0;
+  __syncthreads();
+  for_each_open_key(pass, screen, sorted, share,
+                    [&](int /*row*/, int key) { atomicAdd(&counts[key], 1); });
+  __syncthreads();
+}
+
+/// Turns the counts into the keys' first entries. By one whole block.
+__device__ __forceinline__ void start_cursors(SortedRows::Keys& keys) {
+  constexpr int run = sort_keys / block_threads;
+  const int first = run * thread_rank();
+  unsigned counts[run];
+  unsigned own = 0;
+#pragma unroll
+  for (int i = 0; i < run; ++i) own += counts[i] = __ldcg(&keys.counts[first + i]);
+  unsigned cursor = block_running_sum(own) - own;
+#pragma unroll
+  for (int i = 0; i < run; ++i) {
+    keys.counts[first + i] = 0;
+    keys.cursors[first + i] = cursor;
+    cursor += counts[i];
+  }
+  if (thread_rank() == block_threads - 1) keys.total = cursor;
+}
+
+/// Also brings the bands up to date for the pass.
+static __global__ void __launch_bounds__(block_threads)
+    count_open_rows(Pass pass, HalfScreen screen, SortedRows sorted) {
+  __shared__ unsigned counts[sort_keys];
+  const Share share(pass.models);
+  if (!pass.covers(share.model)) return;
+  SortedRows::Keys& keys = sorted.keys[share.model];
+  count_keys(pass, screen, sorted, share, counts);
+  for (int key = thread_rank(); key < sort_keys; key += block_threads) {
+    if (counts[key] != 0) atomicAdd(&keys.counts[key], counts[key]);
+  }
+  if (!arrives_last(&keys.arrivals, share.blocks)) return;
+  start_cursors(keys);
+  advance_bands(screen.bands, share.model);
+}
+
+/// A block claims room for all its rows of a key at once, so no row takes a global atomic.
+static __global__ void __launch_bounds__(block_threads)
+    list_open_rows(Pass pass, HalfScreen screen, SortedRows sorted) {
+  __shared__ unsigned cursors[sort_keys];
+  const Share share(pass.models);
+  if (!pass.covers(share.model)) return;
+  count_keys(pass, screen, sorted, share, cursors);
+  for (int key = thread_rank(); key < sort_keys; key += block_threads) {
+    if (cursors[key] == 0) continue;
+    cursors[key] = atomicAdd(&sorted.keys[share.model].cursors[key], cursors[key]);
+  }
+  __syncthreads();
+  std::int32_t* list = sorted.list + share.model * pass.rows.count;
+  for_each_open_key(pass, screen, sorted, share,
+                    [&](int row, int key) { list[atomicAdd(&cursors[key], 1)] = row; });
+}
+
+}  // namespace warpmeans::cuda

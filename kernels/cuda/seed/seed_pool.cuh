@@ -1,0 +1,73 @@
+// Draws the pool of a seeding round: see kernels/common/seed/seed_round.hpp.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/seed/seed_round.hpp"
+#include "kernels/cuda/assign/labeled_rows.cuh"
+
+namespace warpmeans::cuda {
+
+/// One model's round. The host sets the first three members, and zeros the rest.
+struct Round {
+  SeedRound rule;
+  /// Where the model's part starts in the arrays by entry, and in `adopted`.
+  std::int64_t first_entry;
+  std::int64_t first_step;
+  std::int32_t pool_size;
+  /// Rows adopted so far.
+  std::int32_t steps;
+  std::int32_t ended;
+  unsigned arrivals;
+};
+
+struct Seeding {
+  Rows rows;
+  /// By model.
+  Round* rounds;
+  /// By entry of a pool.
+  std::int32_t* pooled;
+  double* rates;
+  double* distances;
+  /// By model and slice, a slice being the entries of one block.
+  std::int64_t* slice_points;
+  std::int32_t max_slices;
+  /// By model and trial.
+  std::int32_t* candidates;
+  std::int64_t* gains;
+  std::int32_t max_trials;
+  /// By model and step.
+  std::int32_t* adopted;
+};
+
+static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+    mark_pool(Pass pass, int model, SeedRound rule, std::int32_t* marks) {
+  const Team team(pass.rows.cols);
+  for (std::int64_t row = team.in_grid(); row < pass.rows.count; row += team.per_grid()) {
+    const double distance = distance_to_center(team, pass, model, row);
+    if (team.leads()) marks[row] = rule.pools(row, pass.rows.weight(row), distance) ? 1 : 0;
+  }
+}
+
+/// `ranks` is the scan of the marks. It shows the mark of every row but the last.
+static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+    fill_pool(Pass pass, int model, Seeding seeding, const std::int32_t* ranks) {
+  Round& round = seeding.rounds[model];
+  const Team team(pass.rows.cols);
+  for (std::int64_t row = team.in_grid(); row < pass.rows.count; row += team.per_grid()) {
+    const bool last = row == pass.rows.count - 1;
+    if (!last && ranks[row] == ranks[row + 1]) continue;
+    const double distance = distance_to_center(team, pass, model, row);
+    if (!team.leads()) continue;
+    const double weight = pass.rows.weight(row);
+    const bool pooled = round.rule.pools(row, weight, distance);
+    if (last) round.pool_size = min(ranks[row] + (pooled ? 1 : 0), round.rule.capacity);
+    if (!pooled || ranks[row] >= round.rule.capacity) continue;
+    const std::int64_t entry = round.first_entry + ranks[row];
+    seeding.pooled[entry] = static_cast<std::int32_t>(row);
+    seeding.rates[entry] = round.rule.rate(weight, distance);
+    seeding.distances[entry] = distance;
+  }
+}
+
+}  // namespace warpmeans::cuda

@@ -1,0 +1,140 @@
+// What the silhouette kernels hand to each other.
+//
+// A wave of scored rows, in groups, meets all rows a stretch of tiles at a time. Both sides are
+// packed first, so the tile kernel reads one layout whatever the input's type and strides.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/rows.hpp"
+#include "kernels/common/silhouette/labels.hpp"
+#include "kernels/common/silhouette/scaling.hpp"
+#include "kernels/cuda/simt.cuh"
+
+namespace warpmeans::cuda::scoring {
+
+inline constexpr unsigned all_lanes = 0xffffffffU;
+
+inline constexpr int tile_rows = 128;
+/// Half a warp measures a group against one strip of a tile.
+inline constexpr int strip_rows = 8;
+inline constexpr int strip_lanes = 16;
+/// Columns are staged this many at a time, and padded with zeros to a multiple of 4.
+inline constexpr int chunk_cols = 16;
+inline constexpr int col_multiple = 4;
+
+/// Each lane holds 16 bytes of scored rows: its i-th is row `i * strip_lanes + lane` of the group.
+template <class Real>
+inline constexpr int lane_rows = 16 / sizeof(Real);
+template <class Real>
+inline constexpr int group_rows = strip_lanes * lane_rows<Real>;
+
+/// A run is a strip's neighbors that agree in every labeling. A term is up to this many runs of
+/// one cluster, each named by one byte: its first row, or `tile_rows` as padding.
+inline constexpr int term_runs = 16;
+
+struct __align__(4) TermHeader {
+  std::uint16_t slot;
+  std::uint16_t runs;
+};
+
+struct TilePlan {
+  /// Bit r % 32 of word r / 32 is set if row r continues the run of row r - 1.
+  std::uint32_t joined[tile_rows / 32];
+  int terms;
+};
+
+struct PassView {
+  Rows rows;
+  /// The same rows, or queries.
+  Rows scored;
+  Metric metric;
+  Scaling scaling;
+  int padded_cols;
+  /// The rows that the pass meets, in their order.
+  const std::int32_t* order;
+  const NumberedClusters* labelings;
+  int labeling_count;
+  int slots;
+  /// Null if every row is scored.
+  const std::int64_t* sample;
+  /// The members of the sample that are scored now. Null for all.
+  const std::int32_t* members;
+  /// By place in the order. Null unless each distance serves both its rows.
+  InheritedSums* inherited;
+
+  /// Only a pass by cluster has more clusters than slots.
+  [[nodiscard]] __device__ int slot(const NumberedClusters& clusters, int cluster) const {
+    return clusters.first_slot + cluster % slots;
+  }
+
+  [[nodiscard]] __device__ std::int32_t member(std::int32_t index) const {
+    return members != nullptr ? members[index] : index;
+  }
+
+  [[nodiscard]] __device__ std::int64_t scored_row(std::int32_t index) const {
+    return sample != nullptr ? sample[member(index)] : member(index);
+  }
+};
+
+struct Group {
+  /// An index for `PassView::member`.
+  std::int32_t first;
+  std::int32_t size;
+  /// When mirroring: the size of the group's cluster if this is its last group, or else 0.
+  std::int32_t closes;
+};
+
+/// What a scored row knows of one labeling.
+struct Standing {
+  double own_sum;
+  /// The least mean distance to another cluster. Means order like their bits, so atomicMin applies.
+  unsigned long long nearest_bits;
+  std::int32_t cluster;
+};
+
+template <class Real>
+struct Wave {
+  const Group* groups;
+  int group_count;
+  /// The index past its last scored row.
+  std::int32_t end;
+  /// groups x padded_cols x strip_lanes x lane_rows.
+  Real* values;
+  /// groups x slots x group_rows. Zero between waves.
+  double* sums;
+  /// groups x labelings x group_rows. Null for queries.
+  Standing* standings;
+
+  [[nodiscard]] __device__ double* slot_sums(const PassView& pass, std::int64_t group,
+                                             int slot) const {
+    return sums + (group * pass.slots + slot) * group_rows<Real>;
+  }
+
+  [[nodiscard]] __device__ Standing* standings_of(const PassView& pass, std::int64_t group,
+                                                  int labeling) const {
+    return standings + (group * pass.labeling_count + labeling) * group_rows<Real>;
+  }
+};
+
+template <class Real>
+struct Stretch {
+  /// Places in the order.
+  std::int32_t first;
+  std::int32_t size;
+  /// tiles x padded_cols x tile_rows.
+  Real* values;
+  TilePlan* plans;
+  /// tiles x max_terms.
+  TermHeader* headers;
+  uint4* runs;
+  int max_terms;
+  /// tiles x groups x tile_rows: each row's summed distance to each group, when mirroring.
+  Real* mirrored;
+
+  [[nodiscard]] __device__ Real* mirrored_at(std::int64_t tile, int group, int groups) const {
+    return mirrored + (tile * groups + group) * tile_rows;
+  }
+};
+
+}  // namespace warpmeans::cuda::scoring

@@ -1,0 +1,149 @@
+// Moves the centers to their means and applies the stop rule, with no help from the host.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/update/center.hpp"
+#include "kernels/cuda/assign/center_copies.cuh"
+#include "kernels/cuda/assign/tensor_core/moved_centers.cuh"
+#include "kernels/cuda/assign/yinyang/model_bands.cuh"
+#include "kernels/cuda/team.cuh"
+
+namespace warpmeans::cuda {
+
+struct Update {
+  Rows rows;
+  Models models;
+  Sums sums;
+  /// By cluster: room for the new center, and its canonical distance from the old.
+  double* means;
+  double* shifts;
+  float* drifts;
+  /// By model.
+  UpdateNotes* notes;
+  MovedCenters moved;
+
+  [[nodiscard]] __device__ bool must_refill(int model) const {
+    return models.statuses[model].state == State::running &&
+           sums.occupied[model] < models.shapes[model].k;
+  }
+};
+
+/// By a whole block.
+__device__ __forceinline__ void take_mean(const Update& update, std::int64_t cluster,
+                                          const double* previous, double* mean) {
+  const Rows& rows = update.rows;
+  const Sums& sums = update.sums;
+  const auto sum = [&](int col) {
+    return read_sum(sums.cell(cluster, 0, col), sums.layout, sums.width);
+  };
+  const WideReal total = rows.weights != nullptr ? sum(rows.cols) : wide_count(sums.sizes[cluster]);
+  // Only cosine needs the whole mean before it can finish a value.
+  const bool cosine = rows.scales != nullptr;
+  for (int col = thread_rank(); col < rows.cols; col += block_size()) {
+    const double value = mean_of(sum(col), total);
+    mean[col] = cosine ? value : round_to_output(value, rows.type);
+  }
+  __syncthreads();
+  if (!cosine) return;
+  if (thread_rank() == 0) finish_center(mean, previous, rows);
+  __syncthreads();
+}
+
+/// One block for each cluster.
+static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+    move_centers(Update update, FloatScreen floats, HalfScreen halves) {
+  const std::int64_t cluster = blockIdx.x;
+  const int model = update.models.model_of(cluster);
+  if (!update.models.statuses[model].updates() || update.must_refill(model)) return;
+  if (update.sums.sizes[cluster] == 0) {
+    if (thread_rank() == 0) update.shifts[cluster] = 0;
+    return;
+  }
+  const int cols = update.rows.cols;
+  double* center = update.models.centers + cluster * cols;
+  double* mean = update.means + cluster * cols;
+  take_mean(update, cluster, center, mean);
+
+  const Team team(cols);
+  const double shift = team.in_block() == 0 ? team.distance(mean, center) : 0;
+  __syncthreads();
+  bool moved = false;
+  for (int col = thread_rank(); col < cols; col += block_size()) {
+    moved = moved || mean[col] != center[col];
+    center[col] = mean[col];
+  }
+  if (thread_rank() == 0) update.shifts[cluster] = shift;
+  const bool stayed = __syncthreads_or(moved) == 0;
+  const bool lists = update.moved.lists != nullptr;
+  if (thread_rank() == 0 && lists) update.moved.stayed[cluster] = stayed;
+  if (stayed) return;
+  int place = 0;
+  if (thread_rank() == 0) {
+    place = atomicAdd(&update.notes[model].moved, 1);
+    atomicMax(&update.notes[model].longest_move,
+              __float_as_uint(move_length(shift, floats.scaling.scale)));
+  }
+  const Shape shape = update.models.shapes[model];
+  const auto label = static_cast<int>(cluster - shape.first);
+  if (thread_rank() == 0 && halves.bands.yields != nullptr) {
+    note_move(halves, model, shape, label, shift);
+  }
+  copy_center(mean, cols, shape, label, floats, halves);
+  if (lists) list_moved_center(update.moved, halves, shape, label, place);
+}
+
+/// Tests the block's share of the centers against all others. One unsettled pair decides the
+/// matter, so all blocks leave at the first that any of them finds.
+__device__ __forceinline__ void test_gaps(const Update& update, const StopRule& rule,
+                                          const Share& share) {
+  const int cols = update.rows.cols;
+  const Team team(cols);
+  const Shape shape = update.models.shapes[share.model];
+  const double* centers = update.models.centers + shape.first * cols;
+  std::int32_t* unsettled = &update.notes[share.model].unsettled;
+  for (std::int64_t label = share.block; label < shape.k; label += share.blocks) {
+    const double shift = update.shifts[shape.first + label];
+    for (int start = 0; shift != 0 && start < shape.k; start += team.per_block()) {
+      const std::int64_t other = start + team.in_block();
+      bool found = thread_rank() == 0 && load_relaxed(unsettled) != 0;
+      if (other < shape.k && other != label) {
+        const double gap = team.distance(centers + label * cols, centers + other * cols);
+        found = found || !rule.settled(shift, gap, shape.k);
+      }
+      if (__syncthreads_or(found) == 0) continue;
+      if (thread_rank() == 0) atomicOr(unsettled, 1);
+      return;
+    }
+  }
+}
+
+/// Follows `move_centers`. `scale` is that of the float32 screen.
+static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+    advance_models(Update update, StopRule rule, double scale) {
+  const Share share(update.models);
+  const Status status = update.models.statuses[share.model];
+  if (!status.updates()) return;
+  UpdateNotes& notes = update.notes[share.model];
+  const bool must_refill = update.must_refill(share.model);
+  const Shape shape = update.models.shapes[share.model];
+  const int moved = notes.moved;
+  if (moved != 0) {
+    for (std::int64_t cluster = shape.first + share.block * block_threads + thread_rank();
+         cluster < shape.first + shape.k; cluster += share.blocks * block_threads) {
+      update.drifts[cluster] =
+          advance_drift(update.drifts[cluster], move_length(update.shifts[cluster], scale),
+                        __uint_as_float(notes.longest_move));
+    }
+    if (rule.needs_gaps(status)) test_gaps(update, rule, share);
+  }
+  if (!arrives_last(&notes.arrivals, share.blocks)) return;
+  if (update.moved.lists != nullptr) close_moved_list(update.moved, shape, share.model, moved);
+  if (thread_rank() != 0) return;
+  update.models.statuses[share.model] =
+      must_refill ? Status{State::needs_refill, status.iterations}
+                  : rule.advance(status, moved != 0, __ldcg(&notes.unsettled) == 0);
+  notes = {};
+}
+
+}  // namespace warpmeans::cuda

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backends/cuda/model_set.hpp"
+#include "backends/cuda/platform/context.hpp"
+#include "kernels/cuda/assign/screens.cuh"
+#include "kernels/cuda/assign/tensor_core/packs.hpp"
+
+namespace warpmeans::cuda {
+
+/// Packs the models of a batch for `screen_packed`, and launches it. Each model must fit a block by
+/// itself.
+class PackedScreen {
+ public:
+  PackedScreen(const Context& context, const ModelSet& models);
+
+  void label(const Context& context, const Pass& pass, const HalfScreen& screen,
+             const Undecided& undecided) const;
+
+ private:
+  PackedLayout layout_;
+  Buffer<Pack> buffer_;
+  Packs packs_;
+};
+
+}  // namespace warpmeans::cuda

@@ -99,7 +99,7 @@ Verdict time_plans(const Context& context, const Work& work) {
                         &context.monitor};
   std::printf("\n%lld x %d, k = %d..%d\n%-28s %9s %12s %14s %12s %12s %12s\n",
               static_cast<long long>(work.rows), work.cols, work.k_min, work.k_max, "plan", "ms",
-              "float16 rows", "centers met", "close looks", "float32 rows", "distances");
+              "float16 rows", "centers met", "scans", "float32 rows", "distances");
   const test::LloydResult expected = run(task, work, {}).result;
   keep_pool_memory(false);
   std::printf("%-28s %9.2f\n", "default, pool not kept", best_milliseconds(task, work, {}));
@@ -114,7 +114,7 @@ Verdict time_plans(const Context& context, const Work& work) {
     const Tally tally = context.download(counts.data(), 1).front();
     const double best = best_milliseconds(task, work, plan);
     std::printf("%-28s %9.2f %12llu %14llu %12llu %12llu %12llu%s\n", name.c_str(), best,
-                tally.half_rows, tally.half_centers, tally.close_looks, tally.float_rows,
+                tally.half_rows, tally.half_centers, tally.candidate_scans, tally.float_rows,
                 tally.distances, same ? "" : "  DIFFERENT RESULT");
     times.push_back(best);
     equal = equal && same;

@@ -4,7 +4,8 @@
 #include "card.hpp"
 #include "counting_allocator.hpp"
 #include "cublas.hpp"
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/ptx.cuh"
 
 namespace warpmeans::bench::baseline {
 namespace {

@@ -92,8 +92,8 @@ void panel_distances(const double* columns, int cols, const double* centers, int
 }
 
 void panel_nearest(const double* columns, int cols, std::span<const Survivor> survivors,
-                   const double* centers, std::int32_t* labels, double* distances, double to_frame,
-                   float* lower) {
+                   const double* centers, std::int32_t* labels, double* distances,
+                   double squared_scale, float* lower) {
   namespace hn = hwy::HWY_NAMESPACE;
   constexpr hn::CappedTag<double, distance_lanes> dd;
   constexpr hn::RebindToSigned<decltype(dd)> dl;
@@ -121,8 +121,8 @@ void panel_nearest(const double* columns, int cols, std::span<const Survivor> su
                                 hn::Set(dl, survivors[i].center), winner);
         best = hn::Min(best, offered);
         if (lower == nullptr) continue;
-        const auto scaled =
-            hn::Min(hn::Mul(distance, hn::Set(dd, to_frame)), hn::Set(dd, largest_lower_bound));
+        const auto scaled = hn::Min(hn::Mul(distance, hn::Set(dd, squared_scale)),
+                                    hn::Set(dd, largest_lower_bound));
         hn::StoreU(hn::DemoteTo(df, scaled), df,
                    lower + std::int64_t{survivors[i].slot} * panel_rows + lane);
       }
@@ -165,10 +165,10 @@ void pair_distances(const double* const* rows, const double* const* centers, int
 }
 
 void panel_nearest(const double* columns, int cols, std::span<const Survivor> survivors,
-                   const double* centers, std::int32_t* labels, double* distances, double to_frame,
-                   float* lower) {
+                   const double* centers, std::int32_t* labels, double* distances,
+                   double squared_scale, float* lower) {
   HWY_DYNAMIC_DISPATCH(panel_nearest)(columns, cols, survivors, centers, labels, distances,
-                                      to_frame, lower);
+                                      squared_scale, lower);
 }
 
 void own_distances(const double* staged, const std::int32_t* labels, int count,

@@ -26,10 +26,10 @@ void panel_distances(const double* columns, int cols, const double* centers, int
 
 /// Measures a panel's columns against each survivor, and gives a row to the survivors of that row
 /// that are nearer than `distances` says. If `lower` is given, writes the distances there, times
-/// `to_frame`.
+/// `squared_scale`.
 void panel_nearest(const double* columns, int cols, std::span<const Survivor> survivors,
-                   const double* centers, std::int32_t* labels, double* distances, double to_frame,
-                   float* lower);
+                   const double* centers, std::int32_t* labels, double* distances,
+                   double squared_scale, float* lower);
 
 void take_roots(double* values, int count);
 

@@ -97,7 +97,7 @@ struct Scaled32 {
 };
 
 template <class T, class Convert>
-HWY_INLINE void frame_panels(const Rows& rows, const RowOrder& order, std::int64_t first,
+HWY_INLINE void scale_panels(const Rows& rows, const RowOrder& order, std::int64_t first,
                              std::int64_t panels, float* HWY_RESTRICT out, std::int64_t stride,
                              Convert convert) {
   const int cols = rows.cols;
@@ -118,15 +118,15 @@ HWY_INLINE void frame_panels(const Rows& rows, const RowOrder& order, std::int64
 }
 
 template <class T>
-void stage_framed(const Rows& rows, const RowOrder& order, std::int64_t first, std::int64_t panels,
+void stage_scaled(const Rows& rows, const RowOrder& order, std::int64_t first, std::int64_t panels,
                   const Scaling& scaling, float* out, std::int64_t stride) {
   if constexpr (!std::is_same_v<T, double>) {
     if (rows.scales == nullptr && scaling.scale > 0x1p-100 && scaling.scale < 0x1p100) {
       const Scaled32 convert{scaling.origin32, static_cast<float>(scaling.scale)};
-      return frame_panels<T>(rows, order, first, panels, out, stride, convert);
+      return scale_panels<T>(rows, order, first, panels, out, stride, convert);
     }
   }
-  frame_panels<T>(rows, order, first, panels, out, stride, Scaled{scaling.origin, scaling.scale});
+  scale_panels<T>(rows, order, first, panels, out, stride, Scaled{scaling.origin, scaling.scale});
 }
 
 template <class T>
@@ -147,11 +147,11 @@ void stage_any(const Rows& rows, const std::int32_t* which, int count, double* o
   });
 }
 
-void stage_framed_any(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
+void stage_scaled_any(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
                       std::int64_t panels, const Scaling& scaling, float* out,
                       std::int64_t stride) {
   with_element_type(rows.type, [&](auto tag) {
-    stage_framed<decltype(tag)>(rows, order, first_panel, panels, scaling, out, stride);
+    stage_scaled<decltype(tag)>(rows, order, first_panel, panels, scaling, out, stride);
   });
 }
 
@@ -163,7 +163,7 @@ namespace warpmeans::cpu {
 
 HWY_EXPORT(survey_any);
 HWY_EXPORT(stage_any);
-HWY_EXPORT(stage_framed_any);
+HWY_EXPORT(stage_scaled_any);
 
 Magnitudes survey(const Rows& rows, std::int64_t first, std::int64_t count) {
   return HWY_DYNAMIC_DISPATCH(survey_any)(rows, first, count);
@@ -186,9 +186,9 @@ void stage_columns(const Rows& rows, const Panel& panel, double* out) {
   HWY_DYNAMIC_DISPATCH(stage_any)(rows, panel.rows, panel_rows, out, 1, panel_rows);
 }
 
-void stage_framed(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
+void stage_scaled(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
                   std::int64_t panels, const Scaling& scaling, float* out, std::int64_t stride) {
-  HWY_DYNAMIC_DISPATCH(stage_framed_any)(rows, order, first_panel, panels, scaling, out, stride);
+  HWY_DYNAMIC_DISPATCH(stage_scaled_any)(rows, order, first_panel, panels, scaling, out, stride);
 }
 
 }  // namespace warpmeans::cpu

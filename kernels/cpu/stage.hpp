@@ -18,7 +18,7 @@ struct Scaling {
 };
 
 /// The relative error of a scaled value: a difference, the scale and a product are rounded.
-inline constexpr float frame_error = 0x1p-22F;
+inline constexpr float scaling_error = 0x1p-22F;
 
 struct Magnitudes {
   double smallest_nonzero = std::numeric_limits<double>::infinity();
@@ -42,7 +42,7 @@ void stage_range(const Rows& rows, std::int64_t first, int count, double* out);
 void stage_columns(const Rows& rows, const Panel& panel, double* out);
 
 /// Copies some panels in the scaling's coordinates, rows `stride` apart.
-void stage_framed(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
+void stage_scaled(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
                   std::int64_t panels, const Scaling& scaling, float* out, std::int64_t stride);
 
 /// The address may lie past the end of the matrix, so it is not formed by pointer arithmetic.

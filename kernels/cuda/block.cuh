@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/ptx.cuh"
 
 namespace warpmeans::cuda {
 

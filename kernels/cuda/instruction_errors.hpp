@@ -1,4 +1,4 @@
-// How far the inexact instructions of simt.cuh may err.
+// How far the inexact instructions of ptx.cuh may err.
 #pragma once
 
 namespace warpmeans::cuda {

@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cstdint>
 
-#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/subwarp.cuh"
 
 namespace warpmeans::cuda {
 
@@ -75,14 +75,14 @@ static __global__ void __launch_bounds__(block_threads) survey_values(Rows rows,
 }
 
 /// Writes each row's `unit_scale`, and surveys those. A fault is a row of length 0.
-static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     survey_lengths(Rows rows, double* scales, Survey* survey) {
-  const Team team(rows.cols);
+  const Subwarp subwarp(rows.cols);
   double smallest = DBL_MAX;
   double largest = 0;
-  for (std::int64_t row = team.in_grid(); row < rows.count; row += team.per_grid()) {
-    const double square = team.row_to(rows, row, Origin{});
-    if (!team.leads()) continue;
+  for (std::int64_t row = subwarp.in_grid(); row < rows.count; row += subwarp.per_grid()) {
+    const double square = subwarp.row_to(rows, row, Origin{});
+    if (!subwarp.is_leader()) continue;
     // Only a very short row needs the care that `unit_scale` takes.
     const double scale = square >= 0x1p-800 ? 1.0 / sqrt(square) : unit_scale(rows[row], rows.cols);
     if (scale == 0) atomicMin(&survey->fault, static_cast<Word>(row));

@@ -12,8 +12,8 @@
 namespace warpmeans::cuda {
 
 /// The screens read centers in groups of these sizes, so their copies of a model are padded.
-inline constexpr int float_group = 4;
-inline constexpr int half_group = 64;
+inline constexpr int float_vector = 4;
+inline constexpr int warp_tile = 64;
 
 struct Shape {
   std::int32_t k;
@@ -45,7 +45,7 @@ struct Labels {
   std::int32_t* labels = nullptr;
   /// One bit by model and row: the sums may hold it under another label. Null without sums.
   std::uint32_t* moved = nullptr;
-  /// By model and row, and by cluster: see row_bound.hpp. `bounds` is null if unused.
+  /// By model and row, and by cluster: see hamerly_bound.hpp. `bounds` is null if unused.
   float* bounds = nullptr;
   float* drifts = nullptr;
 };
@@ -62,7 +62,7 @@ struct Tally {
   /// Centers that the float16 screens' rows met, padding included, summed over those rows.
   unsigned long long half_centers;
   /// Groups of centers that got a close look (half_argmin.cuh), summed likewise.
-  unsigned long long close_looks;
+  unsigned long long candidate_scans;
   /// Rows that `screen_packed` read from device memory.
   unsigned long long packed_reads;
 };

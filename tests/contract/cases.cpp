@@ -140,7 +140,7 @@ Case random_case(std::uint64_t seed, Effort effort) {
   result.max_iter = count_up_to(40);
   result.seed = seed;
   displace(result, random);
-  // Bands of centers are skipped only at sizes that the emulator's effort never reaches.
+  // Yinyang groups are skipped only at sizes that the emulator's effort never reaches.
   if (seed % 100 == 99 && effort.terms < 1e6 && !WARPMEANS_SANITIZED) {
     result.k = 256 + static_cast<std::int32_t>(random.below(100));
     result.rows = 3100 + random.below(500);

@@ -226,7 +226,7 @@ class RandomCases : public testing::TestWithParam<std::size_t> {
     RandomTrial trial(seed, family.effort);
     Random random(seed + 6000);
     std::vector<Rank> ranks = draw_ranks(random);
-    // The few cases that are large enough for bands of centers need all rows on the newest card.
+    // The few cases that are large enough for Yinyang groups need all rows on the newest card.
     if (trial.input.k >= 256 && trial.input.rows > 3000) ranks = {{family.targets.front(), {}}};
     const int threads = static_cast<int>(random.up_to(10));
     const auto limit = static_cast<std::size_t>(random.below(3) == 0 ? 1e4 * random.up_to(300) : 0);

@@ -34,7 +34,7 @@ double distance(const Values& a, const Values& b) {
 }
 
 /// Checks the label and the claimed margin, and returns whether a margin was claimed.
-bool check(const Screen& screen, bool slack_per_center, double unit, Trial trial) {
+bool check(const Screen& screen, bool gap_per_center, double unit, Trial trial) {
   const auto cols = static_cast<int>(trial.row.size());
   const std::vector<float> row(trial.row.begin(), trial.row.end());
   trial.row.assign(row.begin(), row.end());
@@ -81,7 +81,7 @@ bool check(const Screen& screen, bool slack_per_center, double unit, Trial trial
   if (std::abs(lead) > 1e-12 * distance(trial.row, trial.first) * trial.scale) {
     EXPECT_EQ(label, lead > 0 ? 0 : 1) << cols << " columns";
   }
-  const double claimed = bound_gaps[slack_per_center ? 1 - label : 0] * unit;
+  const double claimed = bound_gaps[gap_per_center ? 1 - label : 0] * unit;
   EXPECT_LE(claimed, std::abs(lead)) << cols << " columns";
   return claimed > 0;
 }

@@ -1,7 +1,7 @@
 # These run on a card and under the emulator alike.
 add_library(cuda_suite OBJECT)
 warpmeans_test_sources(cuda_suite
-  bands_test.cpp
+  yinyang_test.cpp
   guest_test.cpp
   packed_test.cpp
   plans_test.cpp

@@ -10,7 +10,8 @@
 #include "kernels/cuda/assign/copy_centers.cuh"
 #include "kernels/cuda/assign/copy_rows.cuh"
 #include "kernels/cuda/assign/tensor_core/screen_moved.cuh"
-#include "kernels/cuda/assign/yinyang/band_bound.cuh"
+#include "kernels/cuda/assign/yinyang/group_bound.cuh"
+#include "kernels/cuda/launch.cuh"
 #include "tests/cuda/device_support.hpp"
 #include "tests/support/matrix.hpp"
 
@@ -102,13 +103,14 @@ TEST(FloatBound, IsNearlyReachedWhenARowAndACenterRoundApart) {
 }
 
 // The worst case: the row's center moves straight away from it, and the other straight toward it.
-TEST(RowBound, HoldsALabelUntilJustBeforeItCouldChange) {
+TEST(HamerlyBound, HoldsALabelUntilJustBeforeItCouldChange) {
   const FloatBound screen(1, false);
   const float error = screen.row_error(0);
   for (const float earlier_drift : {0.0F, 0.3F, 1000.0F}) {
     double own = -1;
     double other = 3;
-    const float bound = row_bound(screen.lower(9, error) - screen.upper(1, error), earlier_drift);
+    const float bound =
+        hamerly_bound(screen.lower(9, error) - screen.upper(1, error), earlier_drift);
     for (float drift = earlier_drift; label_holds(bound, drift);) {
       ASSERT_LT(own * own, other * other);
       own -= 0x1p-6;
@@ -120,43 +122,45 @@ TEST(RowBound, HoldsALabelUntilJustBeforeItCouldChange) {
   }
 }
 
-// Likewise: the anchor moves straight away from the row, and the band straight toward it.
-TEST(BandBound, RulesABandOutUntilJustBeforeItCouldWin) {
+// Likewise: the nearest moves straight away from the row, and the group straight toward it.
+TEST(GroupBound, RulesAGroupOutUntilJustBeforeItCouldWin) {
   for (const float earlier : {0.0F, 0.3F, 37.7F}) {
     for (const double step : {0x1p-6, 0x1p-14}) {
-      double anchor = 1;
-      double band = 3.0019;  // just below a float16
-      const __half floor = band_floor(static_cast<float>(band), earlier);
-      const float ceiling = anchor_ceiling(1, earlier);
-      for (float total = earlier;
-           band_is_out(distance_to_band(floor, total), distance_to_anchor(ceiling, total));) {
-        ASSERT_LT(anchor, band);
-        anchor += step;
-        band -= step;
+      double nearest = 1;
+      double group = 3.0019;  // just below a float16
+      const __half lower_bound = stored_lower_bound(static_cast<float>(group), earlier);
+      const float stored = stored_upper_bound(1, earlier);
+      for (float total = earlier; group_is_filtered(current_lower_bound(lower_bound, total),
+                                                    current_upper_bound(stored, total));) {
+        ASSERT_LT(nearest, group);
+        nearest += step;
+        group -= step;
         total = advance_drift(total, move_length(step * step, 1), 0);
       }
-      EXPECT_LT(band - anchor, 0.6) << earlier << ' ' << step;
+      EXPECT_LT(group - nearest, 0.6) << earlier << ' ' << step;
     }
   }
 }
 
-TEST(BandBound, SurvivesCancellationAndOverflow) {
-  EXPECT_GE(distance_to_anchor(anchor_ceiling(1e-3F, 1e6F), 1e6F), 1e-3F);
-  EXPECT_LE(distance_to_band(band_floor(1e9F, 0), 0), 1e9F);
-  EXPECT_FALSE(band_is_out(distance_to_band(band_floor(5, INFINITY), INFINITY), 1));
-  EXPECT_FALSE(band_is_out(5, distance_to_anchor(anchor_ceiling(1, INFINITY), INFINITY)));
+TEST(GroupBound, SurvivesCancellationAndOverflow) {
+  EXPECT_GE(current_upper_bound(stored_upper_bound(1e-3F, 1e6F), 1e6F), 1e-3F);
+  EXPECT_LE(current_lower_bound(stored_lower_bound(1e9F, 0), 0), 1e9F);
+  EXPECT_FALSE(
+      group_is_filtered(current_lower_bound(stored_lower_bound(5, INFINITY), INFINITY), 1));
+  EXPECT_FALSE(
+      group_is_filtered(5, current_upper_bound(stored_upper_bound(1, INFINITY), INFINITY)));
 }
 
-TEST(BandBound, TrialsThatFailGrowRareAndOneThatPaysGoesOn) {
+TEST(GroupBound, TrialsThatFailGrowRareAndOneThatPaysGoesOn) {
   const auto passes_in_use = [](unsigned met) {
-    BandYield yield;
+    FilterPayoff payoff;
     std::vector<int> passes;
     for (int pass = 0; pass < 25; ++pass) {
-      yield.start_pass();
-      if (!yield.in_use()) continue;
+      payoff.start_pass();
+      if (!payoff.in_use()) continue;
       passes.push_back(pass);
-      yield.met = met;
-      yield.offered = 100;
+      payoff.met = met;
+      payoff.offered = 100;
     }
     return passes;
   };
@@ -164,13 +168,13 @@ TEST(BandBound, TrialsThatFailGrowRareAndOneThatPaysGoesOn) {
   EXPECT_EQ(passes_in_use(80).size(), 24U);
 }
 
-constexpr int tile_rows = 2 * half_warp_tile;
+constexpr int tile_rows = 2 * warp_tile;
 
 /// The screen's own pipeline, writing out its scores of up to 128 rows against 64 centers.
 __global__ void write_scores(HalfScreen screen, HalfTile plan, HalfLayout layout, Shape shape,
                              const std::int32_t* rows, int count, float* out) {
-  HalfPipeline<32> pipeline(screen, plan, layout, Walk(plan, shape), {rows, count});
-  const int first_row = warp_rank() * half_warp_tile;
+  HalfPipeline<32> pipeline(screen, plan, layout, CenterSchedule(plan, shape), {rows, count});
+  const int first_row = warp_rank() * warp_tile;
   const auto row_of = [&](int i) { return first_row + 8 * i + lane_rank() / 4; };
   __shared__ RowTerms terms[tile_rows];
   for (int row = thread_rank(); row < count; row += block_size())
@@ -183,17 +187,17 @@ __global__ void write_scores(HalfScreen screen, HalfTile plan, HalfLayout layout
     if (slab == 0) start_scores(pipeline.terms(), terms + first_row, scores);
     pipeline.multiply(slab, scores);
   }
-  for (int i = 0; i < half_rows_per_lane; ++i) {
-    for (int place = 0; place < 16; ++place) {
-      const int label = place / 2 * 8 + lane_rank() % 4 * 2 + place % 2;
-      out[row_of(i) * half_group + label] = scores[i / 2][place / 2][i % 2 * 2 + place % 2];
+  for (int i = 0; i < rows_per_lane; ++i) {
+    for (int position = 0; position < 16; ++position) {
+      const int label = position / 2 * 8 + lane_rank() % 4 * 2 + position % 2;
+      out[row_of(i) * warp_tile + label] = scores[i / 2][position / 2][i % 2 * 2 + position % 2];
     }
   }
 }
 
 /// The same scores, each summed by one thread. Grid: rows, a thread for each center.
 __global__ void write_pair_scores(HalfScreen screen, float* out) {
-  out[blockIdx.x * half_group + threadIdx.x] = score_pair(screen, blockIdx.x, threadIdx.x);
+  out[blockIdx.x * warp_tile + threadIdx.x] = score_pair(screen, blockIdx.x, threadIdx.x);
 }
 
 struct HalfScoring {
@@ -217,12 +221,12 @@ HalfScoring score_in_float16(const Table& rows, const Table& centers) {
   const DeviceArray shapes(std::vector{shape});
   const DeviceArray listed(list);
   const DeviceArray<__half> half_rows(rows.rows * pitch);
-  const DeviceArray half_centers(std::vector<__half>(std::size_t{half_group} * pitch));
-  const DeviceArray<float> float_centers(std::size_t{half_group} * cols);
+  const DeviceArray half_centers(std::vector<__half>(std::size_t{warp_tile} * pitch));
+  const DeviceArray<float> float_centers(std::size_t{warp_tile} * cols);
   const DeviceArray<RowTerms> row_terms(count);
-  const DeviceArray<CenterTerms> center_terms(half_group);
-  const DeviceArray<float> scores(std::size_t{tile_rows} * half_group);
-  const DeviceArray<float> pair_scores(rows.rows * half_group);
+  const DeviceArray<CenterTerms> center_terms(warp_tile);
+  const DeviceArray<float> scores(std::size_t{tile_rows} * warp_tile);
+  const DeviceArray<float> pair_scores(rows.rows * warp_tile);
 
   const HalfScreen screen{{{}, HalfBound(pitch), half_rows.data(), pitch, row_terms.data()},
                           half_centers.data(),
@@ -238,7 +242,7 @@ HalfScoring score_in_float16(const Table& rows, const Table& centers) {
   test::require_success(launch(write_scores, 1, plan.threads(), layout.bytes, nullptr, screen, plan,
                                layout, shape, listed.data(), count, scores.data()));
   test::require_success(
-      launch(write_pair_scores, count, half_group, 0, nullptr, screen, pair_scores.data()));
+      launch(write_pair_scores, count, warp_tile, 0, nullptr, screen, pair_scores.data()));
   return {screen.rows.bound, row_terms.to_host(), center_terms.to_host(), scores.to_host(),
           pair_scores.to_host()};
 }
@@ -259,14 +263,14 @@ double half_share(const Table& rows, const Table& centers) {
         truth += c * (c / 2 - x);
         square += (x - c) * (x - c);
       }
-      const auto bits = cast_bits<unsigned>(scored.scores[row * half_group + label]);
+      const auto bits = cast_bits<unsigned>(scored.scores[row * warp_tile + label]);
       constexpr unsigned marks = (1U << HalfBound::label_bits) - 1;
-      for (const float score : {scored.pair_scores[row * half_group + label],
+      for (const float score : {scored.pair_scores[row * warp_tile + label],
                                 cast_bits<float>(bits | marks), cast_bits<float>(bits & ~marks)}) {
-        const float reach = scored.bound.reach(score, scored.rows[row], scored.centers[label]);
-        worst = std::max(worst, share_of_bound(score - absolute_margin, truth, reach));
+        const float cutoff = scored.bound.cutoff(score, scored.rows[row], scored.centers[label]);
+        worst = std::max(worst, share_of_bound(score - absolute_margin, truth, cutoff));
         const bool between = HalfBound::lower(score, scored.rows[row]) <= std::sqrt(square) &&
-                             HalfBound::upper(reach, scored.rows[row]) >= std::sqrt(square);
+                             HalfBound::upper(cutoff, scored.rows[row]) >= std::sqrt(square);
         if (!between) ADD_FAILURE() << "distance of row " << row << " to center " << label;
       }
     }

@@ -108,9 +108,9 @@ TEST_F(CountedGuest, StaysWithinThePromisedMemory) {
   }
 }
 
-// Enough rows and centers for the bands of the float16 screen, which take what the promise leaves.
-TEST_F(CountedGuest, BandsStayWithinThePromisedMemoryForEachRow) {
-  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "bands need many rows";
+// Enough rows and centers for the groups of the float16 screen, which take what the promise leaves.
+TEST_F(CountedGuest, YinyangBoundsStayWithinThePromisedMemoryForEachRow) {
+  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "Yinyang groups need many rows";
   const emulator::ScopedSettings scope({.multiprocessors = 1});
   constexpr std::int64_t cols = 16;
   const auto peak = [&](std::int64_t rows) {
@@ -123,7 +123,7 @@ TEST_F(CountedGuest, BandsStayWithinThePromisedMemoryForEachRow) {
   const std::size_t fewer = peak(1300);
   const double by_row = static_cast<double>(peak(1700) - fewer) / 400;
   EXPECT_LE(by_row, 0.6 * 4 * cols + 64 + 16);
-  EXPECT_GT(by_row, 85);  // it is 64 without bands
+  EXPECT_GT(by_row, 85);  // it is 64 without groups
 }
 
 // The automatic tile depends on the shape, and must not ask for more than the card has.

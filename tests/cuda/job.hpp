@@ -60,7 +60,8 @@ struct Job {
     std::vector<NamedPlan> plans = candidate_plans(screen);
     const std::int64_t terms = points.rows * points.cols * std::accumulate(ks.begin(), ks.end(), 0);
     const bool tensor = screen == cuda::Screen::half || screen == cuda::Screen::packed;
-    plans.push_back({"in parts", {.screen = screen, .part_terms = terms / (tensor ? 20 : 3)}});
+    plans.push_back(
+        {"in parts", {.screen = screen, .terms_per_launch = terms / (tensor ? 20 : 3)}});
     for (const auto& [name, plan] : plans) EXPECT_TRUE(on_card(plan) == expected) << name;
   }
 };

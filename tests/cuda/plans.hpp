@@ -49,9 +49,10 @@ inline std::vector<NamedPlan> candidate_plans(cuda::Screen screen) {
   if (screen != Screen::half) return plans;
   plans.push_back({"no moved lists", {.screen = screen, .moved_lists = Use::never}});
   plans.push_back({"moved lists", {.screen = screen, .moved_lists = Use::always}});
-  plans.push_back({"no bands", {.screen = screen, .bands = Use::never}});
-  plans.push_back({"bands", {.screen = screen, .bands = Use::always}});
-  plans.push_back({"at most 4 bands", {.screen = screen, .bands = Use::always, .most_bands = 4}});
+  plans.push_back({"no Yinyang groups", {.screen = screen, .yinyang = Use::never}});
+  plans.push_back({"Yinyang groups", {.screen = screen, .yinyang = Use::always}});
+  plans.push_back(
+      {"at most 4 Yinyang groups", {.screen = screen, .yinyang = Use::always, .max_groups = 4}});
   for (const cuda::HalfTile tile : std::vector<cuda::HalfTile>{{4, 1, 64, true},
                                                                {4, 1, 32, true},
                                                                {4, 1, 32, false},

@@ -54,7 +54,7 @@ TEST_F(Plans, BoundsSpareMostRowsOfALongFit) {
   EXPECT_LT(job.tally({}).float_rows, all.float_rows / 2);
 }
 
-// Rows of more than one slab, trials that fill no whole team, and steps enough for a graph.
+// Rows of more than one slab, trials that fill no whole subwarp, and steps enough for a graph.
 TEST_F(Plans, SeedsAgreeForAnyNumberOfTrials) {
   const Matrix<float> points = gaussian(90, 131).as<float>();
   for (const auto& [k, trials] : {std::pair{85, 3}, std::pair{6, 11}}) {
@@ -81,7 +81,8 @@ TEST_F(Plans, SumsOfFloatsAgreeFromSubnormalToHuge) {
 TEST_F(Plans, APassCanBeCanceledBetweenItsParts) {
   const Job job{gaussian(300, 4).as<float>(), {5}};
   core::Monitor monitor([](const Progress&) { return false; });
-  const auto backend = cuda::make_backend(job.task(Device::cuda(), monitor), {.part_terms = 2000});
+  const auto backend =
+      cuda::make_backend(job.task(Device::cuda(), monitor), {.terms_per_launch = 2000});
   std::this_thread::sleep_for(std::chrono::milliseconds(60));  // until a poll is due
   EXPECT_THROW(static_cast<void>(job.run(*backend)), Canceled);
 }
@@ -120,7 +121,7 @@ TEST_F(Screens, TightClustersFarApartStepDownToFloat32) {
   }
 }
 
-// Centers 0 and 1 fall to one lane, 0 and 2 to one quad, and 0 and 70 to different groups.
+// Centers 0 and 1 fall to one lane, 0 and 2 to one quad, and 0 and 70 to different center tiles.
 TEST_F(Screens, TwoTiedCentersAreConfirmedAsAPairWhereverTheyLie) {
   for (const int twin : {1, 2, 70}) {
     Table points = gaussian(80, 40);
@@ -156,12 +157,12 @@ TEST_F(Screens, MovedListsServeSeveralModelsThroughTiesRefillsAndSentinels) {
   for (int col = 0; col < points.cols; ++col) points.at(1, col) = points.at(0, col);
   for (const int row : {5, 900}) points.at(row, 3) = 1e30;
   const Job job{points.as<float>(), {650, 690}, {0, 100}};
-  const auto groups = divide_up(job.ks[0], cuda::half_group);
-  ASSERT_EQ(groups, divide_up(job.ks[1], cuda::half_group));
+  const auto center_tiles = divide_up(job.ks[0], cuda::warp_tile);
+  ASSERT_EQ(center_tiles, divide_up(job.ks[1], cuda::warp_tile));
   for (const cuda::HalfTile tile : {cuda::HalfTile{4, 1, 32, true}, {2, 4, 64, false}}) {
     const cuda::Tally tally =
-        job.tally({.half_tile = tile, .moved_lists = Use::always, .bands = Use::never});
-    EXPECT_LT(tally.half_centers, tally.half_rows * groups * cuda::half_group) << tile.depth;
+        job.tally({.half_tile = tile, .moved_lists = Use::always, .yinyang = Use::never});
+    EXPECT_LT(tally.half_centers, tally.half_rows * center_tiles * cuda::warp_tile) << tile.depth;
   }
 }
 

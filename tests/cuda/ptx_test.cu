@@ -1,4 +1,4 @@
-// Each wrapper of simt.cuh, and the warp intrinsics, against plain arithmetic. On a card this tests
+// Each wrapper of ptx.cuh, and the warp intrinsics, against plain arithmetic. On a card this tests
 // the PTX; under the emulator, the models. Passing both shows that they agree.
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,8 @@
 #include <random>
 #include <vector>
 
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/ptx.cuh"
 #include "tests/cuda/device_support.hpp"
 
 namespace warpmeans::cuda {

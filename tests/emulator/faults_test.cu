@@ -4,7 +4,8 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/ptx.cuh"
 #include "tests/cuda/device_support.hpp"
 #include "tests/emulator/emulator.hpp"
 

@@ -4,7 +4,7 @@
 // integers times a quantum of their own and r and s are what rounding left. Then x.c - x'.c' = r.c
 // + x'.s, so by Cauchy-Schwarz, |x|^2 + |c|^2 - 2 x'.c' is within 2 (|r| |c| + |x'| |s|) of the
 // squared distance D. The integer product is exact. Lengths are measured in float32 and widened by
-// `sum_error`, and residuals also by the error of framing.
+// `sum_error`, and residuals also by the error of scaling.
 //
 // That leaves |x|^2, |c|^2 and at most 16 float32 operations, which err by at most e (|x| + |c|)^2
 // with e = sum_error(cols). As |c| <= |x| + sqrt(D), that is at most e (8 |x|^2 + 2 D). The first
@@ -35,10 +35,10 @@ constexpr float far_square = 0x1p98F;
 constexpr float tiny = 0x1p-30F;
 
 /// What follows the values of a panel's rows. `square` is negative for a far row.
-enum class Fact : std::uint8_t { quantum, square, length, residual, count };
+enum class RowField : std::uint8_t { quantum, square, length, residual, count };
 
 inline int value_words(int cols) { return divide_up(cols, 4); }
-inline int row_words(int cols) { return value_words(cols) + static_cast<int>(Fact::count); }
+inline int row_words(int cols) { return value_words(cols) + static_cast<int>(RowField::count); }
 /// A center has two codes. The second is that of what the first left, and serves close calls only.
 inline int center_words(int cols) { return 2 * (header_words + value_words(cols)); }
 
@@ -48,12 +48,12 @@ inline float sum_error(int cols) {
 }
 inline float margin(int cols) { return 3 * sum_error(cols); }
 
-HWY_INLINE std::int64_t fact_offset(int words, Fact fact, int lane) {
-  return (words + static_cast<std::int64_t>(fact)) * panel_rows + lane;
+HWY_INLINE std::int64_t field_offset(int words, RowField which, int lane) {
+  return (words + static_cast<std::int64_t>(which)) * panel_rows + lane;
 }
 
-HWY_INLINE Floats load_fact(const Word* panel, int words, Fact fact, int lane) {
-  return hn::BitCast(df, hn::Load(di, panel + fact_offset(words, fact, lane)));
+HWY_INLINE Floats load_field(const Word* panel, int words, RowField which, int lane) {
+  return hn::BitCast(df, hn::Load(di, panel + field_offset(words, which, lane)));
 }
 
 struct Rounded {
@@ -97,7 +97,7 @@ HWY_INLINE Rounded round_to_bytes(const float* values, int cols, float limit, fl
   const float widen = 1 + sum_error(cols);
   const float length = std::sqrt(square) * widen + tiny;
   const float residual = std::sqrt(hn::GetLane(hn::SumOfLanes(df, residuals))) * widen +
-                         2 * frame_error * length + tiny;
+                         2 * scaling_error * length + tiny;
   return {quantum, square, length + residual, residual, hn::GetLane(hn::SumOfLanes(di, sums))};
 }
 
@@ -108,15 +108,15 @@ inline void encode_rows(const ScreenedRows& source, std::int64_t first_panel, st
   const std::int64_t stride = round_up(cols, panel_rows);
   auto* packed = reinterpret_cast<std::int8_t*>(workspace.packed);
   for (std::int64_t index = 0; index < panels; ++index, codes += row_words(cols) * panel_rows) {
-    stage_framed(source.rows, source.order, first_panel + index, 1, source.scaling,
+    stage_scaled(source.rows, source.order, first_panel + index, 1, source.scaling,
                  workspace.scaled, stride);
     for (int lane = 0; lane < panel_rows; ++lane) {
       const Rounded row = round_to_bytes(workspace.scaled + lane * stride, cols, 127, far_row,
                                          packed + lane * stride);
-      codes[fact_offset(words, Fact::quantum, lane)] = cast_bits<Word>(row.quantum);
-      codes[fact_offset(words, Fact::square, lane)] = cast_bits<Word>(row.square);
-      codes[fact_offset(words, Fact::length, lane)] = cast_bits<Word>(row.length);
-      codes[fact_offset(words, Fact::residual, lane)] = cast_bits<Word>(row.residual);
+      codes[field_offset(words, RowField::quantum, lane)] = cast_bits<Word>(row.quantum);
+      codes[field_offset(words, RowField::square, lane)] = cast_bits<Word>(row.square);
+      codes[field_offset(words, RowField::length, lane)] = cast_bits<Word>(row.length);
+      codes[field_offset(words, RowField::residual, lane)] = cast_bits<Word>(row.residual);
     }
     // The instruction wants unsigned rows, so add 128. A center's start takes it out again.
     for (std::int64_t i = 0; i < stride * panel_rows; ++i) packed[i] ^= std::int8_t{-128};
@@ -142,8 +142,8 @@ inline void encode_center(const double* center, int cols, const Scaling& scaling
   for (int col = 0; col < cols; ++col) workspace.scaled[col] -= first.quantum * digits[col];
   const Rounded second =
       round_to_bytes(workspace.scaled, cols, Bytes::center_limit, far_center, digits);
-  // Framing and that subtraction err in proportion to the whole center.
-  append(second, 0, second.residual + 2 * frame_error * first.length);
+  // Scaling and that subtraction err in proportion to the whole center.
+  append(second, 0, second.residual + 2 * scaling_error * first.length);
 }
 
 /// Bounds one vector of rows against `count` listed centers. Returns the least upper bound,
@@ -158,9 +158,9 @@ HWY_INLINE Floats bound_block(const Word* rows, int words, const Word* codes,
   }
   Ints sums[count];
   multiply<Bytes>(rows, words, centers, sums);
-  const Floats quantum = load_fact(rows, words, Fact::quantum, 0);
-  const Floats length = load_fact(rows, words, Fact::length, 0);
-  const Floats residual = load_fact(rows, words, Fact::residual, 0);
+  const Floats quantum = load_field(rows, words, RowField::quantum, 0);
+  const Floats length = load_field(rows, words, RowField::length, 0);
+  const Floats residual = load_field(rows, words, RowField::residual, 0);
 #pragma GCC unroll 16
   for (int j = 0; j < count; ++j) {
     const CenterHeader center = header_of(centers[j]);
@@ -185,7 +185,7 @@ HWY_INLINE void bound_panel(const Word* panel, int cols, const Word* codes,
   int fetched = 0;
   for (int lane = 0; lane < panel_rows; lane += lanes) {
     const Word* rows = panel + lane;
-    const Floats square = load_fact(rows, words, Fact::square, 0);
+    const Floats square = load_field(rows, words, RowField::square, 0);
     const Floats rounding = hn::MulAdd(square, hn::Set(df, 8 * sum_error(cols)), hn::Set(df, tiny));
     const Floats low_square = hn::Sub(square, rounding);
     Floats least = hn::Set(df, infinity);
@@ -219,10 +219,10 @@ HWY_INLINE void sharpen(const Word* panel, int cols, const Word* codes,
   const int words = value_words(cols);
   for (int lane = 0; lane < panel_rows; lane += lanes) {
     const Word* rows = panel + lane;
-    const Floats quantum = load_fact(rows, words, Fact::quantum, 0);
-    const Floats length = load_fact(rows, words, Fact::length, 0);
-    const Floats residual = load_fact(rows, words, Fact::residual, 0);
-    const Floats rounding = hn::MulAdd(load_fact(rows, words, Fact::square, 0),
+    const Floats quantum = load_field(rows, words, RowField::quantum, 0);
+    const Floats length = load_field(rows, words, RowField::length, 0);
+    const Floats residual = load_field(rows, words, RowField::residual, 0);
+    const Floats rounding = hn::MulAdd(load_field(rows, words, RowField::square, 0),
                                        hn::Set(df, 8 * sum_error(cols)), hn::Set(df, tiny));
     Floats least = hn::Set(df, infinity);
     for (std::size_t first = 0; first < survivors.size(); first += block) {

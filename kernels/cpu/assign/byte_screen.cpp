@@ -27,7 +27,7 @@ HWY_INLINE int list_all(int k, std::int32_t* listed) {
 }
 
 /// A panel between its two steps. The next panel's first step runs in between, which gives the
-/// open rows time to arrive from memory.
+/// undecided rows time to arrive from memory.
 struct Pending {
   std::int64_t index;
   /// The centers that its tile meets, and their lower bounds.
@@ -35,7 +35,7 @@ struct Pending {
   int slots;
   float* lower;
   /// Rows with more than one survivor, and those survivors.
-  LaneSet open;
+  LaneSet undecided;
   std::span<const Survivor> survivors;
   /// An upper bound on each row's squared distance to its own center.
   alignas(64) float limits[panel_rows];
@@ -58,9 +58,9 @@ HWY_INLINE void screen_panel(const Word* codes, int cols, const LabelJob& job, c
     return twice;
   };
   const std::span found(survivors, count);
-  LaneSet open = with_rivals(found);
+  LaneSet undecided = with_rivals(found);
   // A canonical distance costs about as much as a dozen second products.
-  if (std::popcount(open) * 12 > count + 8) {
+  if (std::popcount(undecided) * 12 > count + 8) {
     sharpen(codes, cols, job.codes, found, panel.lower, panel.limits);
     for (Survivor& survivor : found) {
       for (int lane = 0; lane < panel_rows; lane += lanes) {
@@ -69,7 +69,7 @@ HWY_INLINE void screen_panel(const Word* codes, int cols, const LabelJob& job, c
         survivor.lanes &= ~(lanes_of(df, hn::Gt(lower, hn::Load(df, panel.limits + lane))) << lane);
       }
     }
-    open = with_rivals(found);
+    undecided = with_rivals(found);
   }
   for (int lane = 0; lane < panel_rows; lane += lanes) {
     const Ints bits = hn::Set(di, 1) << hn::Iota(di, lane);
@@ -82,25 +82,27 @@ HWY_INLINE void screen_panel(const Word* codes, int cols, const LabelJob& job, c
   }
   std::size_t contested = 0;
   for (int i = 0; i < count; ++i) {
-    const Survivor survivor{survivors[i].center, survivors[i].slot, survivors[i].lanes & open};
+    const Survivor survivor{survivors[i].center, survivors[i].slot, survivors[i].lanes & undecided};
     survivors[contested] = survivor;
     contested += survivor.lanes != 0 ? 1 : 0;
   }
-  panel.open = open;
+  panel.undecided = undecided;
   panel.survivors = {survivors, contested};
 }
 
-/// The second step: the open rows' labels, and their bounds made tight. Returns the pairs measured.
+/// The second step: the undecided rows' labels, and their bounds made tight. Returns the pairs
+/// measured.
 HWY_INLINE int settle(const ScreenedRows& source, const LabelJob& job, const Workspace& workspace,
                       Pending& panel) {
-  if (panel.open == 0) return 0;
+  if (panel.undecided == 0) return 0;
   const int pairs = count_pairs(panel.survivors);
-  confirm(source, Panel(source.order, panel.index), panel.open, panel.survivors, pairs, job.centers,
-          workspace, panel.verdict, panel.lower);
-  const double to_frame = source.scaling.scale * source.scaling.scale * (1 + 0x1p-20);
-  for (LaneSet rest = panel.open; rest != 0; rest &= rest - 1) {
+  confirm(source, Panel(source.order, panel.index), panel.undecided, panel.survivors, pairs,
+          job.centers, workspace, panel.verdict, panel.lower);
+  const double squared_scale = source.scaling.scale * source.scaling.scale * (1 + 0x1p-20);
+  for (LaneSet rest = panel.undecided; rest != 0; rest &= rest - 1) {
     const int lane = std::countr_zero(rest);
-    panel.limits[lane] = static_cast<float>(panel.verdict.distances[lane] * to_frame) + tiny * tiny;
+    panel.limits[lane] =
+        static_cast<float>(panel.verdict.distances[lane] * squared_scale) + tiny * tiny;
   }
   return pairs;
 }
@@ -128,13 +130,13 @@ HWY_INLINE void measure_gaps(const Pending& panel, int cols, bool first_of_tile,
 
 /// Takes the centers' moves off a tile's bound gap, and lists the centers that it has to meet:
 /// those that may have caught up with a row's own center, and then the own centers too.
-HWY_INLINE int list_due(std::span<const std::int32_t> labels, const LabelJob& job,
-                        float* bound_gaps, std::int32_t* listed) {
+HWY_INLINE int list_active(std::span<const std::int32_t> labels, const LabelJob& job,
+                           float* bound_gaps, std::int32_t* listed) {
   float own_drift = 0;
   for (const std::int32_t label : labels) own_drift = std::max(own_drift, job.drift[label]);
-  // A center that is due is marked with -infinity. If neither it nor an own center has moved, the
-  // last decision stands, however close it was. The factor rounds the bound gap down.
-  const Floats due = hn::Set(df, -infinity);
+  // A center that is active is marked with -infinity. If neither it nor an own center has moved,
+  // the last decision stands, however close it was. The factor rounds the bound gap down.
+  const Floats active = hn::Set(df, -infinity);
   auto any = hn::FirstN(df, 0);
   for (int center = 0; center < job.k; center += lanes) {
     const Floats drift = hn::Add(hn::Load(df, job.drift + center), hn::Set(df, own_drift));
@@ -142,7 +144,7 @@ HWY_INLINE int list_due(std::span<const std::int32_t> labels, const LabelJob& jo
         hn::MulSub(hn::Load(df, bound_gaps + center), hn::Set(df, 1 - 0x1p-22F), drift);
     const auto caught = hn::And(hn::And(hn::Le(left, hn::Zero(df)), hn::Gt(drift, hn::Zero(df))),
                                 hn::FirstN(df, job.k - center));
-    hn::Store(hn::IfThenElse(caught, due, left), df, bound_gaps + center);
+    hn::Store(hn::IfThenElse(caught, active, left), df, bound_gaps + center);
     any = hn::Or(any, caught);
   }
   if (hn::AllFalse(df, any)) return 0;
@@ -150,7 +152,7 @@ HWY_INLINE int list_due(std::span<const std::int32_t> labels, const LabelJob& jo
   std::size_t slots = 0;
   for (int center = 0; center < job.k; center += lanes) {
     const auto marked =
-        hn::And(hn::Eq(hn::Load(df, bound_gaps + center), due), hn::FirstN(df, job.k - center));
+        hn::And(hn::Eq(hn::Load(df, bound_gaps + center), active), hn::FirstN(df, job.k - center));
     hn::StoreU(hn::Compress(hn::Iota(di, center), hn::RebindMask(di, marked)), di, listed + slots);
     slots += hn::CountTrue(df, marked);
   }
@@ -180,7 +182,7 @@ HWY_INLINE int list_tile(const RowOrder& order, std::int64_t tile, const LabelJo
   const bool all = job.gaps_fresh || (!measures && job.mostly_moved);
   const std::span labels(job.labels + tile * rows,
                          job.labels + std::min((tile + 1) * rows, order.count));
-  const int slots = all ? list_all(job.k, listed) : list_due(labels, job, bound_gaps, listed);
+  const int slots = all ? list_all(job.k, listed) : list_active(labels, job, bound_gaps, listed);
   if (all || (!measures && slots > 0)) std::fill_n(bound_gaps, stride, 0.0F);
   if (!all && is_probe(tile)) {
     tally.probed += job.k;
@@ -225,7 +227,7 @@ int label(const ScreenedRows& source, std::int64_t first_panel, std::int64_t pan
       screen_panel(own, cols, job, index + 1 < end ? own + panel_words : own,
                    workspace.survivors + half * workspace.slots, panel);
       const Panel rows(source.order, index);
-      for (LaneSet rest = panel.open; rest != 0; rest &= rest - 1) {
+      for (LaneSet rest = panel.undecided; rest != 0; rest &= rest - 1) {
         recorder.prefetch(rows.rows[std::countr_zero(rest)]);
       }
       if (panels_begun > 1) finish(pending[1 - half]);
@@ -251,7 +253,8 @@ void byte_screen_bounds(const Word* panel, int cols, const Word* codes, int coun
   bound_panel(panel, cols, codes, workspace.listed, list_all(count, workspace.listed), panel, raw,
               least_upper);
   for (int lane = 0; lane < panel_rows; lane += lanes) {
-    const auto far = hn::Lt(load_fact(panel, value_words(cols), Fact::square, lane), hn::Zero(df));
+    const auto far =
+        hn::Lt(load_field(panel, value_words(cols), RowField::square, lane), hn::Zero(df));
     const Floats shrink = hn::IfThenZeroElse(far, hn::Set(df, 1 - margin(cols)));
     for (int i = lane; i < count * panel_rows; i += panel_rows) {
       hn::Store(hn::Mul(hn::Load(df, raw + i), shrink), df, lower + i);

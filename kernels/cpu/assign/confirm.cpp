@@ -11,8 +11,8 @@ namespace {
 /// Pairs of a staged row and a survivor, by ascending center for each row.
 class Pairs {
  public:
-  Pairs(std::int64_t stride, double to_frame, Verdict& verdict, float* lower)
-      : stride_(stride), to_frame_(to_frame), verdict_(verdict), lower_(lower) {}
+  Pairs(std::int64_t stride, double squared_scale, Verdict& verdict, float* lower)
+      : stride_(stride), squared_scale_(squared_scale), verdict_(verdict), lower_(lower) {}
 
   /// Adds the survivor's pairs with the rows in `lanes`.
   void add(const Survivor& survivor, LaneSet lanes, const double* const* rows,
@@ -36,7 +36,7 @@ class Pairs {
       best = std::min(distances[i], best);
       if (lower_ == nullptr) continue;
       lower_[std::int64_t{survivors_[i]->slot} * panel_rows + lanes_[i]] =
-          static_cast<float>(std::min(distances[i] * to_frame_, largest_lower_bound));
+          static_cast<float>(std::min(distances[i] * squared_scale_, largest_lower_bound));
     }
     count_ = 0;
   }
@@ -45,7 +45,7 @@ class Pairs {
   static constexpr int capacity = 128;
 
   std::int64_t stride_;
-  double to_frame_;
+  double squared_scale_;
   Verdict& verdict_;
   float* lower_;
   int count_ = 0;
@@ -62,7 +62,7 @@ void confirm(const ScreenedRows& source, const Panel& panel, LaneSet lanes,
              const Workspace& workspace, Verdict& verdict, float* lower) {
   const int cols = source.rows.cols;
   const std::int64_t stride = padded(cols);
-  const double to_frame = source.scaling.scale * source.scaling.scale;
+  const double squared_scale = source.scaling.scale * source.scaling.scale;
   std::fill_n(verdict.distances, panel_rows, std::numeric_limits<double>::infinity());
 
   // Rough cycles for measuring pair by pair, and for measuring whole panels in vector lanes.
@@ -71,11 +71,11 @@ void confirm(const ScreenedRows& source, const Panel& panel, LaneSet lanes,
   if (by_panel < by_pair) {
     stage_columns(source.rows, panel, workspace.columns);
     panel_nearest(workspace.columns, cols, survivors, centers, verdict.labels, verdict.distances,
-                  to_frame, lower);
+                  squared_scale, lower);
     return;
   }
 
-  Pairs pairs(stride, to_frame, verdict, lower);
+  Pairs pairs(stride, squared_scale, verdict, lower);
   while (lanes != 0) {
     std::int32_t rows[panel_rows];
     const double* staged[panel_rows];

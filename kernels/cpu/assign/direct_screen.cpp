@@ -9,8 +9,8 @@
 // than 2^-63 from its root; in the scaling, that is below 2^-23.
 //
 // Scores are capped at 2^66. One that overflowed float32 was above 2^127 * 2^-60 in the scaling, so
-// a capped score is still a lower bound. If the leader's is capped, every center is within its
-// reach.
+// a capped score is still a lower bound. If the nearest's is capped, every center is within its
+// cutoff.
 #include <cmath>
 #include <type_traits>
 
@@ -71,7 +71,7 @@ class Scorer {
   HWY_INLINE Scorer(const ScreenedRows& source, const LabelJob& job)
       : rows_(source.rows),
         k_(job.k),
-        to_frame_(static_cast<Real>(source.scaling.scale * source.scaling.scale)) {
+        squared_scale_(static_cast<Real>(source.scaling.scale * source.scaling.scale)) {
     if constexpr (std::is_same_v<Real, double>) {
       centers_ = job.centers;
       stride_ = padded(rows_.cols);
@@ -111,7 +111,8 @@ class Scorer {
   }
 
   HWY_INLINE void store(Vector sums, float* scores) const {
-    const Vector scaled = hn::Min(hn::Mul(sums, hn::Set(d, to_frame_)), hn::Set(d, highest_score));
+    const Vector scaled =
+        hn::Min(hn::Mul(sums, hn::Set(d, squared_scale_)), hn::Set(d, highest_score));
     if constexpr (std::is_same_v<Real, float>) {
       hn::Store(scaled, d, scores);
     } else {
@@ -158,7 +159,7 @@ class Scorer {
 
   Rows rows_;
   int k_;
-  Real to_frame_;
+  Real squared_scale_;
   const Real* centers_;
   std::int64_t stride_;
   /// The next panel, or for narrow rows a later one.
@@ -167,35 +168,38 @@ class Scorer {
 
 struct Outcome {
   alignas(64) std::int32_t labels[panel_rows];
-  /// The highest score within each leader's reach.
+  /// The highest score within each nearest's cutoff.
   alignas(64) float limits[panel_rows];
   float least_margin;
 };
 
-/// Returns the rows whose second center is within reach. `slip` bounds a distance's absolute error.
-HWY_INLINE LaneSet find_leaders(const float* scores, int k, float error, float slip, Outcome& out) {
+/// Returns the rows whose second center is within cutoff. `absolute_error` bounds a distance's
+/// absolute error.
+HWY_INLINE LaneSet find_top_two(const float* scores, int k, float error, float absolute_error,
+                                Outcome& out) {
   const Ints highest = hn::BitCast(di, hn::Set(df, highest_score));
-  Floats margins = hn::Set(df, no_reach);
-  LaneSet open = 0;
+  Floats margins = hn::Set(df, no_cutoff);
+  LaneSet undecided = 0;
   for (int lane = 0; lane < panel_rows; lane += lanes) {
     // Scores are never negative, so their bits are ordered as they are.
-    Leaders leaders{highest, highest, hn::Zero(di)};
+    TopTwo top_two{highest, highest, hn::Zero(di)};
     for (int center = 0; center < k; ++center) {
-      leaders(center,
+      top_two(center,
               hn::BitCast(di, hn::Load(df, scores + std::int64_t{center} * panel_rows + lane)));
     }
-    const Floats best = hn::Add(hn::Sqrt(hn::BitCast(df, leaders.best)), hn::Set(df, 2 * slip));
-    const Floats reach = hn::Mul(best, hn::Set(df, 1 + error));
+    const Floats best =
+        hn::Add(hn::Sqrt(hn::BitCast(df, top_two.best)), hn::Set(df, 2 * absolute_error));
+    const Floats cutoff = hn::Mul(best, hn::Set(df, 1 + error));
     const Floats margin =
-        hn::MulSub(hn::Sqrt(hn::BitCast(df, leaders.second)), hn::Set(df, 1 - error), reach);
-    const Floats limit = hn::Mul(reach, hn::Set(df, 1 + 2 * error));
-    hn::Store(leaders.label, di, out.labels + lane);
+        hn::MulSub(hn::Sqrt(hn::BitCast(df, top_two.second)), hn::Set(df, 1 - error), cutoff);
+    const Floats limit = hn::Mul(cutoff, hn::Set(df, 1 + 2 * error));
+    hn::Store(top_two.label, di, out.labels + lane);
     hn::Store(hn::Mul(limit, limit), df, out.limits + lane);
-    open |= lanes_of(df, hn::Le(margin, hn::Zero(df))) << lane;
+    undecided |= lanes_of(df, hn::Le(margin, hn::Zero(df))) << lane;
     margins = hn::Min(margins, margin);
   }
   out.least_margin = hn::GetLane(hn::MinOfLanes(df, margins));
-  return open;
+  return undecided;
 }
 
 template <class Real>
@@ -215,27 +219,28 @@ HWY_INLINE int label_as(const ScreenedRows& source, std::int64_t first_panel, st
   const std::int64_t end = first_panel + panels;
   for (std::int64_t base = first_panel; base < end; base += group_panels) {
     const auto group = static_cast<int>(std::min<std::int64_t>(group_panels, end - base));
-    std::uint64_t due = ~std::uint64_t{0} >> (group_panels - group);
+    std::uint64_t active = ~std::uint64_t{0} >> (group_panels - group);
     if (job.bound_gaps != nullptr && !job.gaps_fresh) {
-      due &= ~still_safe(job.bound_gaps + base, group, job.joint_drift);
+      active &= ~still_safe(job.bound_gaps + base, group, job.joint_drift);
     }
-    for (; due != 0; due &= due - 1) {
-      const std::int64_t index = base + std::countr_zero(due);
+    for (; active != 0; active &= active - 1) {
+      const std::int64_t index = base + std::countr_zero(active);
       const Panel panel(source.order, index);
       scorer(panel, scores);
       Outcome screened;
-      const LaneSet open =
-          find_leaders(scores, job.k, error, residual + underflow_error, screened) &
+      const LaneSet undecided =
+          find_top_two(scores, job.k, error, residual + underflow_error, screened) &
           real_lanes(source.order, index);
       if (job.bound_gaps != nullptr) job.bound_gaps[index] = std::max(screened.least_margin, 0.0F);
-      if (open != 0) {
-        const std::span survivors(
-            workspace.survivors,
-            find_survivors(scores, job.k, nullptr, screened.limits, open, workspace.survivors));
+      if (undecided != 0) {
+        const std::span survivors(workspace.survivors,
+                                  find_survivors(scores, job.k, nullptr, screened.limits, undecided,
+                                                 workspace.survivors));
         const int pairs = count_pairs(survivors);
         Verdict verdict{};
-        confirm(source, panel, open, survivors, pairs, job.centers, workspace, verdict, nullptr);
-        for (LaneSet rest = open; rest != 0; rest &= rest - 1) {
+        confirm(source, panel, undecided, survivors, pairs, job.centers, workspace, verdict,
+                nullptr);
+        for (LaneSet rest = undecided; rest != 0; rest &= rest - 1) {
           screened.labels[std::countr_zero(rest)] = verdict.labels[std::countr_zero(rest)];
         }
         tally.confirmed += pairs;

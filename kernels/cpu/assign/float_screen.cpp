@@ -1,6 +1,6 @@
 // The float32 screen, for data that defeats the integer ones: tight clusters far apart.
 //
-// It sums squared direct differences of scaled values. With u = 2^-24, framing moves a row x by at
+// It sums squared direct differences of scaled values. With u = 2^-24, scaling moves a row x by at
 // most 3u |x| and a center c, which is rounded once, by u |c| <= u (|x| + d), where d is their
 // distance. Each row carries the 4u |x|, with 2^-60 for underflow. The sum rounds cols + 2 times,
 // which moves its root by half as many u; `float_screen_error` covers those, the u d, the steps
@@ -30,9 +30,9 @@ int center_words(int cols) { return header_words + cols; }
 void encode_rows(const ScreenedRows& source, std::int64_t first_panel, std::int64_t panels,
                  const Workspace& workspace, Word* codes) {
   const int cols = source.rows.cols;
-  const Floats per_length = hn::Set(df, frame_error * (1 + float_screen_error(cols)));
+  const Floats per_length = hn::Set(df, scaling_error * (1 + float_screen_error(cols)));
   for (std::int64_t index = 0; index < panels; ++index, codes += row_words(cols) * panel_rows) {
-    stage_framed(source.rows, source.order, first_panel + index, 1, source.scaling,
+    stage_scaled(source.rows, source.order, first_panel + index, 1, source.scaling,
                  workspace.scaled, cols);
     transpose_words(workspace.scaled, cols * sizeof(float), cols, codes);
     for (int lane = 0; lane < panel_rows; lane += lanes) {
@@ -75,7 +75,7 @@ struct Code {
     return hn::BitCast(di, hn::MulAdd(difference, difference, hn::BitCast(df, sum)));
   }
 
-  static HWY_INLINE Floats reach(Ints best, Ints row_error, float error) {
+  static HWY_INLINE Floats cutoff(Ints best, Ints row_error, float error) {
     const Floats twice = hn::Mul(hn::BitCast(df, row_error), hn::Set(df, 2));
     return hn::Mul(hn::Add(hn::Sqrt(hn::BitCast(df, best)), twice), hn::Set(df, 1 + error));
   }
@@ -84,8 +84,8 @@ struct Code {
     return hn::Mul(hn::Sqrt(hn::BitCast(df, score)), hn::Set(df, 1 - error));
   }
 
-  static std::int32_t limit(float reach, Word /*row_error*/, float error) {
-    const float root = reach * (1 + 2 * error);
+  static std::int32_t limit(float cutoff, Word /*row_error*/, float error) {
+    const float root = cutoff * (1 + 2 * error);
     return cast_bits<std::int32_t>(root * root);
   }
 };
@@ -93,7 +93,7 @@ struct Code {
 int label(const ScreenedRows& source, std::int64_t first_panel, std::int64_t panels,
           const Word* codes, const LabelJob& job, const Workspace& workspace, Move* moves,
           Tally& tally) {
-  return label_by_leaders<Code>(source, first_panel, panels, codes, source.rows.cols, job,
+  return label_by_top_two<Code>(source, first_panel, panels, codes, source.rows.cols, job,
                                 workspace, moves, tally);
 }
 

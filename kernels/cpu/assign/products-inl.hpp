@@ -104,11 +104,11 @@ HWY_INLINE LaneSet lanes_of(D d, hn::Mask<D> mask) {
 #endif
 }
 
-/// Lists the centers whose score is within the limit of a row in `open`. A slot's center is
+/// Lists the centers whose score is within the limit of a row in `undecided`. A slot's center is
 /// listed[slot], or the slot itself if there is no list.
 template <class T>
 HWY_INLINE int find_survivors(const T* scores, int slots, const std::int32_t* listed,
-                              const T* limits, LaneSet open, Survivor* survivors) {
+                              const T* limits, LaneSet undecided, Survivor* survivors) {
   const hn::CappedTag<T, panel_rows> d;
   hn::Vec<decltype(d)> limit[panel_rows / lanes];
   for (int lane = 0; lane < panel_rows; lane += lanes)
@@ -123,7 +123,7 @@ HWY_INLINE int find_survivors(const T* scores, int slots, const std::int32_t* li
       for (int lane = 0; lane < panel_rows; lane += lanes) {
         beyond |= lanes_of(d, hn::Gt(hn::Load(d, scores + lane), limit[lane / lanes])) << lane;
       }
-      within[i] = static_cast<std::int32_t>(open & ~beyond);
+      within[i] = static_cast<std::int32_t>(undecided & ~beyond);
     }
     std::uint64_t found = 0;
     for (int i = 0; i < 64; i += lanes) {

@@ -1,8 +1,8 @@
 // The 16-bit screen.
 //
 // Rows and centers are rounded to the integer grid of the scaling, and the distance between two
-// grid points is computed exactly, as |x|^2 + |c|^2 - 2 x.c in 32-bit integers. Framing and
-// rounding move a coordinate by at most 1/2 + 2^15 * frame_error < 0.51, so by the triangle
+// grid points is computed exactly, as |x|^2 + |c|^2 - 2 x.c in 32-bit integers. Scaling and
+// rounding move a coordinate by at most 1/2 + 2^15 * scaling_error < 0.51, so by the triangle
 // inequality a true distance is within 2 * 0.51 * sqrt(cols) of the grid's. Another 0.05 covers the
 // float32 square roots of distances below 2^16, and the canonical distance's own rounding.
 //
@@ -64,7 +64,7 @@ void encode_rows(const ScreenedRows& source, std::int64_t first_panel, std::int6
   const std::int64_t together = divide_up(panel_rows, cols);
   for (std::int64_t base = 0; base < panels; base += together, codes += together * panel_words) {
     const std::int64_t count = std::min(together, panels - base);
-    stage_framed(source.rows, source.order, first_panel + base, count, source.scaling,
+    stage_scaled(source.rows, source.order, first_panel + base, count, source.scaling,
                  workspace.scaled, cols);
     auto* rounded = reinterpret_cast<std::uint16_t*>(workspace.packed);
     const float* scaled = workspace.scaled;
@@ -118,7 +118,7 @@ struct Code : Shorts {
   static float error(int cols) { return short_screen_error(cols) * to_units; }
 
   /// Both halves were rounded down, so half the grid's squared distance is in [sum, sum + 1].
-  static HWY_INLINE Floats reach(Ints best, Ints half_square, float error) {
+  static HWY_INLINE Floats cutoff(Ints best, Ints half_square, float error) {
     const Ints most = hn::Add(hn::Add(best, half_square), hn::Set(di, 1));
     return hn::Add(hn::Sqrt(hn::ConvertTo(df, most)), hn::Set(df, 2 * error));
   }
@@ -127,8 +127,8 @@ struct Code : Shorts {
     return hn::Sqrt(hn::ConvertTo(df, hn::Max(hn::Add(score, half_square), hn::Zero(di))));
   }
 
-  static std::int32_t limit(float reach, Word half_square, float /*error*/) {
-    const double limit = double{reach} * reach - half_square + 1;
+  static std::int32_t limit(float cutoff, Word half_square, float /*error*/) {
+    const double limit = double{cutoff} * cutoff - half_square + 1;
     return static_cast<std::int32_t>(std::min<double>(limit, unbounded));
   }
 };
@@ -137,7 +137,7 @@ int label(const ScreenedRows& source, std::int64_t first_panel, std::int64_t pan
           const Word* codes, const LabelJob& job, const Workspace& workspace, Move* moves,
           Tally& tally) {
   const auto with = [&](int words) HWY_ATTR __attribute__((always_inline)) {
-    return label_by_leaders<Code>(source, first_panel, panels, codes, words, job, workspace, moves,
+    return label_by_top_two<Code>(source, first_panel, panels, codes, words, job, workspace, moves,
                                   tally);
   };
   // A constant width removes the innermost loop where it would run only a few times.

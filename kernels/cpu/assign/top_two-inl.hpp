@@ -3,13 +3,14 @@
 //
 // A Code has the number of `words` of values in a row, which one word of its own follows, negative
 // if the row is out of range. Its `multiply_add` builds scores that are ordered as integers. Of a
-// score, `distance` and `reach` make two lengths: a center whose distance passes the leader's reach
-// is farther than the leader, by at least the excess. `limit` is the highest score within a reach.
-#if defined(WARPMEANS_LEADERS_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef WARPMEANS_LEADERS_INL
-#undef WARPMEANS_LEADERS_INL
+// score, `distance` and `cutoff` make two lengths: a center whose distance passes the nearest's
+// cutoff is farther than the nearest, by at least the excess. `limit` is the highest score within a
+// cutoff.
+#if defined(WARPMEANS_TOP_TWO_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef WARPMEANS_TOP_TWO_INL
+#undef WARPMEANS_TOP_TWO_INL
 #else
-#define WARPMEANS_LEADERS_INL
+#define WARPMEANS_TOP_TWO_INL
 #endif
 
 #include <bit>
@@ -44,7 +45,7 @@ HWY_INLINE void score(const Word* rows, int words, const Word* codes, int first,
 }
 
 /// Keeps the two least scores of each row.
-struct Leaders {
+struct TopTwo {
   Ints best;
   Ints second;
   Ints label;
@@ -67,62 +68,62 @@ struct StoreScores {
 /// A panel's outcome.
 struct Screened {
   alignas(64) std::int32_t labels[panel_rows];
-  alignas(64) float reach[panel_rows];
+  alignas(64) float cutoff[panel_rows];
 };
 
-constexpr float no_reach = 0x1p100F;
+constexpr float no_cutoff = 0x1p100F;
 
-/// Returns the rows whose second center is within reach. `least` receives the least margin.
+/// Returns the rows whose second center is within cutoff. `least` receives the least margin.
 template <class Code>
 HWY_INLINE LaneSet screen_panel(const Word* panel, int words, const Word* codes, int k, float error,
                                 Screened& out, Floats& least) {
-  least = hn::Set(df, no_reach);
-  LaneSet open = 0;
+  least = hn::Set(df, no_cutoff);
+  LaneSet undecided = 0;
   for (int lane = 0; lane < panel_rows; lane += lanes) {
-    Leaders leaders{hn::Set(di, unbounded), hn::Set(di, unbounded), hn::Zero(di)};
-    score<Code>(panel + lane, words, codes, 0, k, leaders);
-    hn::Store(leaders.label, di, out.labels + lane);
+    TopTwo top_two{hn::Set(di, unbounded), hn::Set(di, unbounded), hn::Zero(di)};
+    score<Code>(panel + lane, words, codes, 0, k, top_two);
+    hn::Store(top_two.label, di, out.labels + lane);
 
     const Ints own = hn::Load(di, panel + words * panel_rows + lane);
-    const Floats reach =
-        hn::IfThenElse(hn::RebindMask(df, hn::Lt(own, hn::Zero(di))), hn::Set(df, no_reach),
-                       Code::reach(leaders.best, own, error));
-    const Floats margin = hn::Sub(Code::distance(leaders.second, own, error), reach);
-    hn::Store(reach, df, out.reach + lane);
-    open |= lanes_of(df, hn::Le(margin, hn::Zero(df))) << lane;
+    const Floats cutoff =
+        hn::IfThenElse(hn::RebindMask(df, hn::Lt(own, hn::Zero(di))), hn::Set(df, no_cutoff),
+                       Code::cutoff(top_two.best, own, error));
+    const Floats margin = hn::Sub(Code::distance(top_two.second, own, error), cutoff);
+    hn::Store(cutoff, df, out.cutoff + lane);
+    undecided |= lanes_of(df, hn::Le(margin, hn::Zero(df))) << lane;
     least = hn::Min(least, margin);
   }
-  return k > 1 ? open : 0;
+  return k > 1 ? undecided : 0;
 }
 
 /// A projected center is nearer than the real one, so a row that it leads is not screened.
-HWY_INLINE LaneSet led_by_projected(const LabelJob& job, int words, Screened& screened) {
-  LaneSet led = 0;
+HWY_INLINE LaneSet nearest_is_projected(const LabelJob& job, int words, Screened& screened) {
+  LaneSet found = 0;
   for (int lane = 0; lane < panel_rows; ++lane) {
-    const std::int64_t leader = screened.labels[lane];
-    if (header_of(job.codes + leader * (header_words + words)).outside == 0) continue;
-    led |= 1U << lane;
-    screened.reach[lane] = no_reach;
+    const std::int64_t nearest = screened.labels[lane];
+    if (header_of(job.codes + nearest * (header_words + words)).outside == 0) continue;
+    found |= 1U << lane;
+    screened.cutoff[lane] = no_cutoff;
   }
-  return led;
+  return found;
 }
 
-/// Gathers the rows that the screen leaves open into a panel of their own, which also gives their
-/// values time to arrive from memory.
+/// Gathers the rows that the screen leaves undecided into a panel of their own, which also gives
+/// their values time to arrive from memory.
 template <class Code>
-class OpenRows {
+class UndecidedRows {
  public:
-  HWY_INLINE OpenRows(const ScreenedRows& source, const LabelJob& job, const Workspace& workspace,
-                      Recorder& recorder, Tally& tally)
+  HWY_INLINE UndecidedRows(const ScreenedRows& source, const LabelJob& job,
+                           const Workspace& workspace, Recorder& recorder, Tally& tally)
       : source_(source), job_(job), workspace_(workspace), recorder_(recorder), tally_(tally) {}
 
   /// `codes` points at the row's first word in its panel.
-  HWY_INLINE void add(std::int32_t row, const Word* codes, int words, float reach, float error) {
+  HWY_INLINE void add(std::int32_t row, const Word* codes, int words, float cutoff, float error) {
     recorder_.prefetch(row);
     for (int word = 0; word < words; ++word) {
       workspace_.packed[word * panel_rows + count_] = codes[word * panel_rows];
     }
-    limits_[count_] = Code::limit(reach, codes[words * panel_rows], error);
+    limits_[count_] = Code::limit(cutoff, codes[words * panel_rows], error);
     rows_[count_] = row;
     if (++count_ == panel_rows) settle();
   }
@@ -135,13 +136,14 @@ class OpenRows {
       score<Code>(workspace_.packed + lane, Code::words(source_.rows.cols), job_.codes, 0, job_.k,
                   store);
     }
-    const LaneSet open = (1U << count_) - 1;
-    const std::span survivors(workspace_.survivors, find_survivors(scores, job_.k, nullptr, limits_,
-                                                                   open, workspace_.survivors));
+    const LaneSet undecided = (1U << count_) - 1;
+    const std::span survivors(
+        workspace_.survivors,
+        find_survivors(scores, job_.k, nullptr, limits_, undecided, workspace_.survivors));
     const int pairs = count_pairs(survivors);
     Verdict verdict{};
-    confirm(source_, Panel({count_, rows_}, 0), open, survivors, pairs, job_.centers, workspace_,
-            verdict, nullptr);
+    confirm(source_, Panel({count_, rows_}, 0), undecided, survivors, pairs, job_.centers,
+            workspace_, verdict, nullptr);
     for (int i = 0; i < count_; ++i) recorder_.record(rows_[i], verdict.labels[i]);
     tally_.confirmed += pairs;
     count_ = 0;
@@ -174,58 +176,59 @@ HWY_INLINE std::uint64_t still_safe(float* bound_gaps, int panels, float drift) 
 
 /// Rows are in their own order. With bound gap, `first_panel` is a multiple of 16.
 template <class Code>
-HWY_INLINE int label_by_leaders(const ScreenedRows& source, std::int64_t first_panel,
+HWY_INLINE int label_by_top_two(const ScreenedRows& source, std::int64_t first_panel,
                                 std::int64_t panels, const Word* codes, int words,
                                 const LabelJob job, const Workspace& workspace, Move* moves,
                                 Tally& tally) {
   const float error = Code::error(source.rows.cols);
   const std::int64_t panel_words = (words + 1) * panel_rows;
   Recorder recorder(source, job, moves);
-  OpenRows<Code> open_rows(source, job, workspace, recorder, tally);
+  UndecidedRows<Code> undecided_rows(source, job, workspace, recorder, tally);
   const std::int64_t end = first_panel + panels;
   for (std::int64_t base = first_panel; base < end;
        base += group_panels, codes += group_panels * panel_words) {
     const auto group = static_cast<int>(std::min<std::int64_t>(group_panels, end - base));
     float* const bound_gaps = job.bound_gaps != nullptr ? job.bound_gaps + base : nullptr;
-    std::uint64_t due = ~std::uint64_t{0} >> (group_panels - group);
+    std::uint64_t active = ~std::uint64_t{0} >> (group_panels - group);
     // A margin shrinks by at most the moves of two centers.
     if (bound_gaps != nullptr && !job.gaps_fresh)
-      due &= ~still_safe(bound_gaps, group, job.joint_drift * Code::to_units);
+      active &= ~still_safe(bound_gaps, group, job.joint_drift * Code::to_units);
 
     // First the arithmetic, with no branch on its results, so that successive panels overlap.
     Screened screened[group_panels];
-    LaneSet open[group_panels];
+    LaneSet undecided[group_panels];
     LaneSet changed[group_panels];
-    std::uint64_t any_open = 0;
+    std::uint64_t any_undecided = 0;
     std::uint64_t any_changed = 0;
-    for (; due != 0; due &= due - 1) {
-      const int i = std::countr_zero(due);
+    for (; active != 0; active &= active - 1) {
+      const int i = std::countr_zero(active);
       Floats least;
-      open[i] = screen_panel<Code>(codes + i * panel_words, words, job.codes, job.k, error,
-                                   screened[i], least);
-      if (job.any_outside) open[i] |= led_by_projected(job, words, screened[i]);
+      undecided[i] = screen_panel<Code>(codes + i * panel_words, words, job.codes, job.k, error,
+                                        screened[i], least);
+      if (job.any_outside) undecided[i] |= nearest_is_projected(job, words, screened[i]);
       if (bound_gaps != nullptr) {
-        bound_gaps[i] = hn::GetLane(hn::MinOfLanes(df, least)) * static_cast<float>(open[i] == 0);
+        bound_gaps[i] =
+            hn::GetLane(hn::MinOfLanes(df, least)) * static_cast<float>(undecided[i] == 0);
       }
-      changed[i] = recorder.changes(base + i, screened[i].labels) & ~open[i];
-      any_open |= std::uint64_t{open[i] != 0} << i;
+      changed[i] = recorder.changes(base + i, screened[i].labels) & ~undecided[i];
+      any_undecided |= std::uint64_t{undecided[i] != 0} << i;
       any_changed |= std::uint64_t{changed[i] != 0} << i;
     }
     for (; any_changed != 0; any_changed &= any_changed - 1) {
       const int i = std::countr_zero(any_changed);
       recorder.record_lanes(base + i, changed[i], screened[i].labels);
     }
-    for (; any_open != 0; any_open &= any_open - 1) {
-      const int i = std::countr_zero(any_open);
-      for (LaneSet rest = open[i] & real_lanes(source.order, base + i); rest != 0;
+    for (; any_undecided != 0; any_undecided &= any_undecided - 1) {
+      const int i = std::countr_zero(any_undecided);
+      for (LaneSet rest = undecided[i] & real_lanes(source.order, base + i); rest != 0;
            rest &= rest - 1) {
         const int lane = std::countr_zero(rest);
-        open_rows.add(static_cast<std::int32_t>((base + i) * panel_rows + lane),
-                      codes + i * panel_words + lane, words, screened[i].reach[lane], error);
+        undecided_rows.add(static_cast<std::int32_t>((base + i) * panel_rows + lane),
+                           codes + i * panel_words + lane, words, screened[i].cutoff[lane], error);
       }
     }
   }
-  open_rows.settle();
+  undecided_rows.settle();
   return recorder.moved();
 }
 

@@ -28,7 +28,7 @@ constexpr int panel = HWY_TARGET <= HWY_AVX3 ? panel_rows : panel_rows / 2;
 // and at most 33 times in its stretch of columns, since what the total drops is carried into the
 // next stretch; the total and its root add 2; a run adds 15 and a term 12, or a mirrored sum of
 // four interleaved parts at most 17. The rest is float64. That is 64 at most.
-constexpr int stretch_cols = 32;
+constexpr int carry_cols = 32;
 
 template <Metric metric, class V>
 HWY_INLINE V add_difference(V sum, V a, V b) {
@@ -48,7 +48,7 @@ HWY_INLINE void measure_panel(const Real* scored, const Real* rows, int cols, Re
   for (auto& sum : sums) sum = hn::Zero(tag);
 
   for (int col = 0;;) {
-    const int end = std::min(col + stretch_cols, cols);
+    const int end = std::min(col + carry_cols, cols);
     do {
       const auto low = hn::Load(tag, scored + group_offset<Real>(0, col, cols));
       const auto high = hn::Load(tag, scored + group_offset<Real>(0, col, cols) + width);
@@ -62,7 +62,7 @@ HWY_INLINE void measure_panel(const Real* scored, const Real* rows, int cols, Re
     if (col == cols) break;
 #pragma GCC unroll 16
     for (int i = 0; i < 2 * panel; ++i) {
-      const auto before = col == stretch_cols ? hn::Zero(tag) : hn::Load(tag, place(i));
+      const auto before = col == carry_cols ? hn::Zero(tag) : hn::Load(tag, place(i));
       const auto total = hn::Add(before, sums[i]);
       hn::Store(total, tag, place(i));
       sums[i] = hn::Sub(sums[i], hn::Sub(total, before));
@@ -70,7 +70,7 @@ HWY_INLINE void measure_panel(const Real* scored, const Real* rows, int cols, Re
   }
 #pragma GCC unroll 16
   for (int i = 0; i < 2 * panel; ++i) {
-    const auto total = cols > stretch_cols ? hn::Add(sums[i], hn::Load(tag, place(i))) : sums[i];
+    const auto total = cols > carry_cols ? hn::Add(sums[i], hn::Load(tag, place(i))) : sums[i];
     hn::Store(metric == Metric::euclidean ? hn::Sqrt(total) : total, tag, place(i));
   }
 }

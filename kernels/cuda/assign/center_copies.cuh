@@ -16,23 +16,23 @@ __device__ __forceinline__ void copy_center(const double* center, int cols, cons
                                             int label, const FloatScreen& floats,
                                             const HalfScreen& halves) {
   for (int col = thread_rank(); col < cols; col += block_size()) {
-    const std::int64_t at =
-        floats.width != 0
-            ? (shape.first_float + label) * floats.width + col
-            : shape.first_float * cols + std::int64_t{col} * round_up(shape.k, float_group) + label;
-    floats.centers[at] = static_cast<float>(floats.scaling.place(center[col], col));
+    const std::int64_t at = floats.width != 0
+                                ? (shape.first_float + label) * floats.width + col
+                                : shape.first_float * cols +
+                                      std::int64_t{col} * round_up(shape.k, float_vector) + label;
+    floats.centers[at] = static_cast<float>(floats.scaling.apply(center[col], col));
   }
   if (halves.centers == nullptr) return;
 
-  const std::int64_t place = shape.first_half + halves.place_of(shape, label);
-  __half* copy = halves.centers + place * halves.center_pitch;
+  const std::int64_t position = shape.first_half + halves.position_of(shape, label);
+  __half* copy = halves.centers + position * halves.center_pitch;
   HalfRounding rounding;
   for (int col = thread_rank(); col < cols; col += block_size()) {
-    copy[col] = rounding.round(-halves.rows.scaling.place(center[col], col));
+    copy[col] = rounding.round(-halves.rows.scaling.apply(center[col], col));
   }
   rounding = {block_reduce(rounding.square, Plus{}), block_reduce(rounding.residual, Plus{})};
   if (thread_rank() == 0) {
-    halves.terms[place] = halves.rows.bound.center_terms(rounding);
+    halves.terms[position] = halves.rows.bound.center_terms(rounding);
   }
 }
 

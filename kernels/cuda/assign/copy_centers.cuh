@@ -13,8 +13,7 @@ static __global__ void __launch_bounds__(block_threads, 2)
   const auto label = static_cast<int>(cluster - shape.first);
   copy_center(models.centers + cluster * cols, cols, shape, label, floats, halves);
   if (halves.centers == nullptr || label != 0) return;
-  for (int pad = shape.k + thread_rank(); pad < round_up(shape.k, half_group);
-       pad += block_size()) {
+  for (int pad = shape.k + thread_rank(); pad < round_up(shape.k, warp_tile); pad += block_size()) {
     halves.terms[shape.first_half + pad] = HalfBound::far_center();
   }
 }

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/assign/screens.cuh"
-#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/subwarp.cuh"
 
 namespace warpmeans::cuda {
 
@@ -19,7 +19,7 @@ static __global__ void __launch_bounds__(block_threads) copy_rows(Rows rows, Hal
     with_element_type(rows.type, [&](auto tag) {
       const auto values = rows.typed<decltype(tag)>(row);
       const auto placed = [&](int col) {
-        return col < rows.cols ? copy.scaling.place(values[col], col) : 0.0;
+        return col < rows.cols ? copy.scaling.apply(values[col], col) : 0.0;
       };
 #pragma unroll 2
       for (int col = 2 * member; col < copy.pitch; col += half_row_multiple) {

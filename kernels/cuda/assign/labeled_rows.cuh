@@ -2,17 +2,17 @@
 
 #include <cstdint>
 
-#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/subwarp.cuh"
 #include "kernels/cuda/views.hpp"
 
 namespace warpmeans::cuda {
 
 /// The canonical distance from a row to the center that `model` has labeled it with.
-__device__ __forceinline__ double distance_to_center(const Team& team, const Pass& pass, int model,
-                                                     std::int64_t row) {
+__device__ __forceinline__ double distance_to_center(const Subwarp& subwarp, const Pass& pass,
+                                                     int model, std::int64_t row) {
   const std::int64_t cluster =
       pass.models.shapes[model].first + pass.labels.labels[model * pass.rows.count + row];
-  return team.row_to(pass.rows, row, pass.models.centers + cluster * pass.rows.cols);
+  return subwarp.row_to(pass.rows, row, pass.models.centers + cluster * pass.rows.cols);
 }
 
 }  // namespace warpmeans::cuda

@@ -11,12 +11,13 @@ namespace warpmeans::cuda {
 /// For values that are not negative.
 WM_SHARED std::uint64_t falling_key(double value) { return ~cast_bits<std::uint64_t>(value); }
 
-static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     rank_by_distance(Pass pass, int model, std::uint64_t* keys, std::int32_t* rows) {
-  const Team team(pass.rows.cols);
-  for (std::int64_t item = team.in_grid(); item < pass.range.size(); item += team.per_grid()) {
-    const double distance = distance_to_center(team, pass, model, pass.range.begin + item);
-    if (!team.leads()) continue;
+  const Subwarp subwarp(pass.rows.cols);
+  for (std::int64_t item = subwarp.in_grid(); item < pass.range.size();
+       item += subwarp.per_grid()) {
+    const double distance = distance_to_center(subwarp, pass, model, pass.range.begin + item);
+    if (!subwarp.is_leader()) continue;
     keys[item] = falling_key(distance);
     rows[item] = static_cast<std::int32_t>(pass.range.begin + item);
   }

@@ -17,8 +17,8 @@ struct RowTile {
 struct RowSource {
   RowRange range;
   const std::int32_t* list = nullptr;
-  /// Whether the listed rows are known to be open, and need no test.
-  bool open = false;
+  /// Whether the listed rows are known to be active, and need no test.
+  bool active = false;
 };
 
 struct EveryRow {
@@ -28,30 +28,30 @@ struct EveryRow {
 /// Calls `screen(RowTile)` in all threads of the block, for the `wanted` rows in its share of the
 /// source. `queue` has room for two tiles.
 template <class Screen, class Wanted = EveryRow>
-__device__ __forceinline__ void for_each_open_tile(const Pass& pass, const Share& share,
-                                                   const RowSource& source, int tile_rows,
-                                                   std::int32_t* queue, Screen screen,
-                                                   Wanted wanted = {}) {
+__device__ __forceinline__ void for_each_active_tile(const Pass& pass, const BlockCoord& coord,
+                                                     const RowSource& source, int tile_rows,
+                                                     std::int32_t* queue, Screen screen,
+                                                     Wanted wanted = {}) {
   __shared__ int queued;
-  std::int64_t next = source.range.begin + std::int64_t{share.block} * tile_rows;
+  std::int64_t next = source.range.begin + std::int64_t{coord.block} * tile_rows;
   for (int size = 0;;) {
     while (size < tile_rows && next < source.range.end) {
       __syncthreads();
       if (thread_rank() == 0) queued = size;
       __syncthreads();
-      const ModelLabels labels(pass, share.model);
+      const ModelLabels labels(pass, coord.model);
       const std::int64_t end = min(next + tile_rows, source.range.end);
       for (std::int64_t entry = next + thread_rank(); entry < end; entry += block_size()) {
         const auto row = source.list != nullptr ? source.list[entry] : static_cast<int>(entry);
-        if (source.open) {
+        if (source.active) {
           queue[size + entry - next] = row;
         } else if (!labels.holds(row) && wanted(labels, row)) {
           queue[atomicAdd(&queued, 1)] = row;
         }
       }
       __syncthreads();
-      size = source.open ? size + static_cast<int>(end - next) : queued;
-      next += std::int64_t{share.blocks} * tile_rows;
+      size = source.active ? size + static_cast<int>(end - next) : queued;
+      next += std::int64_t{coord.blocks} * tile_rows;
     }
     if (size == 0) return;
     const int taken = min(size, tile_rows);

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "kernels/common/random.hpp"
-#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/subwarp.cuh"
 
 namespace warpmeans::cuda {
 
@@ -44,14 +44,14 @@ static __global__ void __launch_bounds__(scaling_sample) find_origin(Rows rows, 
 }
 
 /// The median squared distance to the origin among rows that are not on it, or 0. One block.
-static __global__ void __launch_bounds__(scaling_sample, team_min_blocks)
+static __global__ void __launch_bounds__(scaling_sample, subwarp_min_blocks)
     find_spread(Rows rows, const double* origin, double* spread) {
   __shared__ double squares[scaling_sample];
-  const Team team(rows.cols);
+  const Subwarp subwarp(rows.cols);
   const int count = sample_size(rows);
-  for (int index = team.in_block(); index < count; index += team.per_block()) {
-    const double square = team.row_to(rows, sampled_row(rows, index), origin);
-    if (team.leads()) squares[index] = square;
+  for (int index = subwarp.in_block(); index < count; index += subwarp.per_block()) {
+    const double square = subwarp.row_to(rows, sampled_row(rows, index), origin);
+    if (subwarp.is_leader()) squares[index] = square;
   }
   __syncthreads();
   const int zeros = __syncthreads_count(thread_rank() < count && squares[thread_rank()] == 0);

@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/assign/float32/float_bound.hpp"
 #include "kernels/cuda/assign/tensor_core/half_bound.cuh"
-#include "kernels/cuda/assign/yinyang/bands.hpp"
+#include "kernels/cuda/assign/yinyang/groups.hpp"
 #include "kernels/cuda/block.cuh"
 #include "kernels/cuda/views.hpp"
 
@@ -18,7 +18,7 @@ struct ScreenScaling {
   /// A power of two.
   double scale = 1;
 
-  [[nodiscard]] WM_SHARED double place(double value, int col) const {
+  [[nodiscard]] WM_SHARED double apply(double value, int col) const {
     return origin != nullptr ? (value - origin[col]) * scale : value;
   }
 
@@ -26,7 +26,7 @@ struct ScreenScaling {
   template <class T>
   [[nodiscard]] WM_SHARED float narrow(const TypedRow<T>& row, int col) const {
     if (origin == nullptr) return static_cast<float>(widen(row.first[col * row.stride]));
-    return static_cast<float>(place(row[col], col));
+    return static_cast<float>(apply(row[col], col));
   }
 };
 
@@ -53,28 +53,29 @@ inline constexpr int half_center_multiple = 64;
 
 struct HalfScreen {
   HalfRows rows;
-  /// Negated; by place, `center_pitch` values each. Null if this screen is not in use.
+  /// Negated; by position, `center_pitch` values each. Null if this screen is not in use.
   __half* centers = nullptr;
   std::int32_t center_pitch = 0;
   CenterTerms* terms = nullptr;
   /// One of this screen's units in those of the float32 screen.
   float unit = 1;
-  /// With bands, the copies are ordered so that neighbors share a group: these give the place by
-  /// cluster, and the label by padded place. Without, they are null and a place is a label.
-  const std::int32_t* places = nullptr;
+  /// With groups, the copies are ordered so that neighbors share a center tile: these give the
+  /// position by cluster, and the label by padded position. Without, they are null and a position
+  /// is a label.
+  const std::int32_t* positions = nullptr;
   const std::int32_t* labels = nullptr;
-  Bands bands = {};
+  YinyangGroups groups = {};
 
-  [[nodiscard]] WM_SHARED int place_of(const Shape& shape, int label) const {
-    return places != nullptr ? places[shape.first + label] : label;
+  [[nodiscard]] WM_SHARED int position_of(const Shape& shape, int label) const {
+    return positions != nullptr ? positions[shape.first + label] : label;
   }
 
-  [[nodiscard]] WM_SHARED int label_at(const Shape& shape, int place) const {
-    return labels != nullptr ? labels[shape.first_half + place] : place;
+  [[nodiscard]] WM_SHARED int label_at(const Shape& shape, int position) const {
+    return labels != nullptr ? labels[shape.first_half + position] : position;
   }
 
-  /// The slack of row_bound.hpp, from two distances in this screen's units.
-  [[nodiscard]] WM_SHARED float slack(float lower, float upper) const {
+  /// The bound gap of hamerly_bound.hpp, from two distances in this screen's units.
+  [[nodiscard]] WM_SHARED float bound_gap(float lower, float upper) const {
     return (lower - upper) * unit - absolute_margin;
   }
 };
@@ -96,7 +97,7 @@ struct MovedCenters {
   __half* centers = nullptr;
   CenterTerms* terms = nullptr;
   /// Centers that a block scores at a time.
-  std::int32_t tile_centers = 0;
+  std::int32_t block_centers = 0;
 };
 
 /// A row for which the float16 screen left two centers.
@@ -106,20 +107,20 @@ struct Pair {
 };
 
 /// The rows that the float16 screen leaves undecided, by model. A count may pass its capacity: a
-/// pair then becomes an open row, and too many open rows send all rows to the float32 screen.
+/// pair then is listed as a row, and too many listed rows send all rows to the float32 screen.
 struct Undecided {
   struct Counts {
     unsigned pairs;
-    unsigned open;
+    unsigned rows;
     unsigned arrivals;
   };
 
   /// Zero between passes. Null if the float16 screen is not in use.
   Counts* counts = nullptr;
   Pair* pairs = nullptr;
-  std::int32_t* open = nullptr;
+  std::int32_t* rows = nullptr;
   unsigned pair_capacity = 0;
-  unsigned open_capacity = 0;
+  unsigned row_capacity = 0;
 
   /// False if there is no room.
   [[nodiscard]] __device__ __forceinline__ bool add_pair(int model, const Pair& pair) const {
@@ -128,14 +129,14 @@ struct Undecided {
     return entry < pair_capacity;
   }
 
-  __device__ __forceinline__ void add_open(int model, std::int32_t row) const {
-    const unsigned entry = atomicAdd(&counts[model].open, 1);
-    if (entry < open_capacity) open[std::int64_t{model} * open_capacity + entry] = row;
+  __device__ __forceinline__ void add_row(int model, std::int32_t row) const {
+    const unsigned entry = atomicAdd(&counts[model].rows, 1);
+    if (entry < row_capacity) rows[std::int64_t{model} * row_capacity + entry] = row;
   }
 };
 
 /// The two least scores of a row in a float32 screen. NaN is passed over.
-struct TwoBest {
+struct FloatTopTwo {
   float best = INFINITY;
   float second = INFINITY;
   std::int32_t label = 0;
@@ -160,26 +161,26 @@ class ModelLabels {
   /// its label stands. An unassigned row's bound is NaN. No branch comes between the rows, so all
   /// their loads start before the first is needed.
   template <int Count>
-  [[nodiscard]] __device__ __forceinline__ unsigned open_among(std::int64_t first, int stride,
-                                                               std::int64_t end) const {
+  [[nodiscard]] __device__ __forceinline__ unsigned active_among(std::int64_t first, int stride,
+                                                                 std::int64_t end) const {
     const auto last = static_cast<int>(end - 1 - first);
-    unsigned open = 0;
+    unsigned active = 0;
 #pragma unroll
-    for (int i = 0; i < Count; ++i) open |= i * stride <= last ? 1U << i : 0;
-    if (all_.bounds == nullptr) return open;
+    for (int i = 0; i < Count; ++i) active |= i * stride <= last ? 1U << i : 0;
+    if (all_.bounds == nullptr) return active;
     const std::int32_t* labels = all_.labels + first_row_ + first;
     const float* bounds = all_.bounds + first_row_ + first;
     const float* drifts = all_.drifts + first_cluster_;
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
       const int offset = min(i * stride, last);
-      open &= label_holds(bounds[offset], drifts[max(labels[offset], 0)]) ? ~(1U << i) : ~0U;
+      active &= label_holds(bounds[offset], drifts[max(labels[offset], 0)]) ? ~(1U << i) : ~0U;
     }
-    return open;
+    return active;
   }
 
   [[nodiscard]] __device__ __forceinline__ bool holds(std::int64_t row) const {
-    return open_among<1>(row, 1, row + 1) == 0;
+    return active_among<1>(row, 1, row + 1) == 0;
   }
 
   [[nodiscard]] __device__ __forceinline__ int of(std::int64_t row) const {
@@ -196,10 +197,10 @@ class ModelLabels {
     all_.bounds[first_row_ + row] = least_holding_bound(all_.drifts[first_cluster_ + of(row)]);
   }
 
-  /// `slack` is NaN for a label that may not be the nearest center's.
-  __device__ __forceinline__ void assign(std::int64_t row, int label, float slack) const {
+  /// `bound_gap` is NaN for a label that may not be the nearest center's.
+  __device__ __forceinline__ void assign(std::int64_t row, int label, float bound_gap) const {
     if (all_.bounds != nullptr) {
-      all_.bounds[first_row_ + row] = row_bound(slack, all_.drifts[first_cluster_ + label]);
+      all_.bounds[first_row_ + row] = hamerly_bound(bound_gap, all_.drifts[first_cluster_ + label]);
     }
     if (all_.moved != nullptr) {
       const int previous = all_.labels[first_row_ + row];
@@ -219,12 +220,12 @@ class ModelLabels {
 
 /// A block's share of the work when each model has the same number of blocks. Blocks that read the
 /// same rows for different models are neighbors, so they run together and meet in the L2 cache.
-struct Share {
+struct BlockCoord {
   int model;
   int block;
   int blocks;
 
-  __device__ explicit Share(const Models& models)
+  __device__ explicit BlockCoord(const Models& models)
       : model(static_cast<int>(blockIdx.x % models.count)),
         block(static_cast<int>(blockIdx.x / models.count)),
         blocks(static_cast<int>(gridDim.x / models.count)) {}

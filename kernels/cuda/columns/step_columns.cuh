@@ -6,7 +6,7 @@
 
 #include "kernels/common/columns/column_sums.hpp"
 #include "kernels/common/columns/step_formulas.hpp"
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/ptx.cuh"
 
 namespace warpmeans::cuda {
 

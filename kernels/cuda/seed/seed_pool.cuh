@@ -40,25 +40,25 @@ struct Seeding {
   std::int32_t* adopted;
 };
 
-static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     mark_pool(Pass pass, int model, SeedRound rule, std::int32_t* marks) {
-  const Team team(pass.rows.cols);
-  for (std::int64_t row = team.in_grid(); row < pass.rows.count; row += team.per_grid()) {
-    const double distance = distance_to_center(team, pass, model, row);
-    if (team.leads()) marks[row] = rule.pools(row, pass.rows.weight(row), distance) ? 1 : 0;
+  const Subwarp subwarp(pass.rows.cols);
+  for (std::int64_t row = subwarp.in_grid(); row < pass.rows.count; row += subwarp.per_grid()) {
+    const double distance = distance_to_center(subwarp, pass, model, row);
+    if (subwarp.is_leader()) marks[row] = rule.pools(row, pass.rows.weight(row), distance) ? 1 : 0;
   }
 }
 
 /// `ranks` is the scan of the marks. It shows the mark of every row but the last.
-static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     fill_pool(Pass pass, int model, Seeding seeding, const std::int32_t* ranks) {
   Round& round = seeding.rounds[model];
-  const Team team(pass.rows.cols);
-  for (std::int64_t row = team.in_grid(); row < pass.rows.count; row += team.per_grid()) {
+  const Subwarp subwarp(pass.rows.cols);
+  for (std::int64_t row = subwarp.in_grid(); row < pass.rows.count; row += subwarp.per_grid()) {
     const bool last = row == pass.rows.count - 1;
     if (!last && ranks[row] == ranks[row + 1]) continue;
-    const double distance = distance_to_center(team, pass, model, row);
-    if (!team.leads()) continue;
+    const double distance = distance_to_center(subwarp, pass, model, row);
+    if (!subwarp.is_leader()) continue;
     const double weight = pass.rows.weight(row);
     const bool pooled = round.rule.pools(row, weight, distance);
     if (last) round.pool_size = min(ranks[row] + (pooled ? 1 : 0), round.rule.capacity);

@@ -1,5 +1,5 @@
-// The steps of a seeding round, two kernels each. A team takes one entry of the pool, a block one
-// slice, and each model has `max_slices` blocks.
+// The steps of a seeding round, two kernels each. A subwarp takes one entry of the pool, a block
+// one slice, and each model has `max_slices` blocks.
 #pragma once
 
 #include <cstdint>
@@ -43,7 +43,7 @@ __device__ __forceinline__ void draw_candidates(const Seeding& seeding, int mode
     if (thread_rank() == 0) round.ended = 1;
     return;
   }
-  const int slice_size = teams_per_block(seeding.rows.cols);
+  const int slice_size = subwarps_per_block(seeding.rows.cols);
   for (int trial = warp_rank(); trial < round.rule.trials; trial += block_threads / warp_lanes) {
     std::int64_t target = round.rule.target(step, trial, total);
     const int slice = find_target(slices, target, [&](int i) { return __ldcg(slice_points + i); });
@@ -71,24 +71,24 @@ __device__ __forceinline__ int best_candidate(const Seeding& seeding, int model,
 
 /// Adopts the best candidate of the step before, unless this is the `first`, and draws those of the
 /// next. It counts the steps on the card, so that one graph serves for all.
-static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     adopt_and_draw(Seeding seeding, bool first) {
   const auto model = static_cast<int>(blockIdx.x / seeding.max_slices);
   const auto slice = static_cast<int>(blockIdx.x % seeding.max_slices);
   Round& round = seeding.rounds[model];
-  const Team team(seeding.rows.cols);
-  const int slices = max(divide_up(round.pool_size, team.per_block()), 1);
+  const Subwarp subwarp(seeding.rows.cols);
+  const int slices = max(divide_up(round.pool_size, subwarp.per_block()), 1);
   if (slice >= slices || round.ended != 0) return;
 
   const int step = first ? 0 : round.steps + 1;
   const int seed = step > 0 ? best_candidate(seeding, model, round.rule.trials) : -1;
-  const int index = slice * team.per_block() + team.in_block();
+  const int index = slice * subwarp.per_block() + subwarp.in_block();
   std::int64_t points = 0;
   if (index < round.pool_size) {
     const std::int64_t entry = round.first_entry + index;
     const double offered =
-        step > 0 ? team.row_to_row(seeding.rows, seeding.pooled[entry], seed) : INFINITY;
-    if (team.leads()) {
+        step > 0 ? subwarp.row_to_row(seeding.rows, seeding.pooled[entry], seed) : INFINITY;
+    if (subwarp.is_leader()) {
       seeding.distances[entry] = min(seeding.distances[entry], offered);
       points = points_of(seeding.rates[entry], seeding.distances[entry]);
     }
@@ -104,11 +104,11 @@ static __global__ void __launch_bounds__(block_threads, team_min_blocks)
   draw_candidates(seeding, model, slices, step);
 }
 
-/// The canonical distances from a row to up to eight candidates, by a team of eight. Member i
+/// The canonical distances from a row to up to eight candidates, by a subwarp of eight. Member i
 /// receives that to candidate i. All threads of the block call it.
 ///
 /// The block converts the candidates' values once, and a member converts each of its own once.
-__device__ __forceinline__ double distance_to_candidates(const Rows& rows, const Team& team,
+__device__ __forceinline__ double distance_to_candidates(const Rows& rows, const Subwarp& subwarp,
                                                          int row, const std::int32_t* candidates,
                                                          int count) {
   constexpr int slab = 128;
@@ -131,7 +131,7 @@ __device__ __forceinline__ double distance_to_candidates(const Rows& rows, const
     with_element_type(rows.type, [&](auto tag) {
       const auto values = rows.typed<decltype(tag)>(row);
 #pragma unroll 4
-      for (int col = team.member(); col < depth; col += distance_lanes) {
+      for (int col = subwarp.lane(); col < depth; col += distance_lanes) {
         const double value = values[first + col];
 #pragma unroll
         for (int i = 0; i < distance_lanes; ++i) add_square(sums[i], value, staged[col][i]);
@@ -142,7 +142,7 @@ __device__ __forceinline__ double distance_to_candidates(const Rows& rows, const
 #pragma unroll
   for (int i = 0; i < distance_lanes; ++i) {
     const double distance = fold_eight_lanes(sums[i]);
-    own = team.member() == i ? distance : own;
+    own = subwarp.lane() == i ? distance : own;
   }
   return own;
 }
@@ -153,23 +153,23 @@ static __global__ void __launch_bounds__(block_threads, 3) judge_candidates(Seed
   const auto model = static_cast<int>(blockIdx.x / seeding.max_slices);
   const auto slice = static_cast<int>(blockIdx.x % seeding.max_slices);
   const Round& round = seeding.rounds[model];
-  const Team team(seeding.rows.cols);
-  if (slice * team.per_block() >= round.pool_size || round.ended != 0) return;
+  const Subwarp subwarp(seeding.rows.cols);
+  if (slice * subwarp.per_block() >= round.pool_size || round.ended != 0) return;
   const int trials = round.rule.trials;
   const std::int64_t first_trial = std::int64_t{model} * seeding.max_trials;
   for (int trial = thread_rank(); trial < trials; trial += block_threads) gains[trial] = {};
   __syncthreads();
 
-  const int index = slice * team.per_block() + team.in_block();
+  const int index = slice * subwarp.per_block() + subwarp.in_block();
   const std::int64_t entry = round.first_entry + min(index, round.pool_size - 1);
   const int row = seeding.pooled[entry];
   const std::int32_t* candidates = seeding.candidates + first_trial;
-  for (int first = 0; first < trials; first += team.size()) {
-    const double offered =
-        team.size() == 1
-            ? team.row_to_row(seeding.rows, row, candidates[first])
-            : distance_to_candidates(seeding.rows, team, row, candidates + first, trials - first);
-    const int trial = first + team.member();
+  for (int first = 0; first < trials; first += subwarp.size()) {
+    const double offered = subwarp.size() == 1
+                               ? subwarp.row_to_row(seeding.rows, row, candidates[first])
+                               : distance_to_candidates(seeding.rows, subwarp, row,
+                                                        candidates + first, trials - first);
+    const int trial = first + subwarp.lane();
     if (trial >= trials || index >= round.pool_size) continue;
     const double rate = row == candidates[trial] ? round.rule.own_rate(seeding.rows.weight(row))
                                                  : seeding.rates[entry];

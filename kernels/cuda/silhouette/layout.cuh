@@ -1,7 +1,8 @@
 // What the silhouette kernels hand to each other.
 //
-// A wave of scored rows, in groups, meets all rows a stretch of tiles at a time. Both sides are
-// packed first, so the tile kernel reads one layout whatever the input's type and strides.
+// A query chunk of scored rows, in groups, meets all rows a data chunk of tiles at a time. Both
+// sides are packed first, so the tile kernel reads one layout whatever the input's type and
+// strides.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 #include "kernels/common/rows.hpp"
 #include "kernels/common/silhouette/labels.hpp"
 #include "kernels/common/silhouette/scaling.hpp"
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/ptx.cuh"
 
 namespace warpmeans::cuda::scoring {
 
@@ -86,7 +87,7 @@ struct Group {
 };
 
 /// What a scored row knows of one labeling.
-struct Standing {
+struct RunningScore {
   double own_sum;
   /// The least mean distance to another cluster. Means order like their bits, so atomicMin applies.
   unsigned long long nearest_bits;
@@ -94,31 +95,31 @@ struct Standing {
 };
 
 template <class Real>
-struct Wave {
+struct QueryChunk {
   const Group* groups;
   int group_count;
   /// The index past its last scored row.
   std::int32_t end;
   /// groups x padded_cols x strip_lanes x lane_rows.
   Real* values;
-  /// groups x slots x group_rows. Zero between waves.
+  /// groups x slots x group_rows. Zero between query chunks.
   double* sums;
   /// groups x labelings x group_rows. Null for queries.
-  Standing* standings;
+  RunningScore* running_scores;
 
   [[nodiscard]] __device__ double* slot_sums(const PassView& pass, std::int64_t group,
                                              int slot) const {
     return sums + (group * pass.slots + slot) * group_rows<Real>;
   }
 
-  [[nodiscard]] __device__ Standing* standings_of(const PassView& pass, std::int64_t group,
-                                                  int labeling) const {
-    return standings + (group * pass.labeling_count + labeling) * group_rows<Real>;
+  [[nodiscard]] __device__ RunningScore* running_of(const PassView& pass, std::int64_t group,
+                                                    int labeling) const {
+    return running_scores + (group * pass.labeling_count + labeling) * group_rows<Real>;
   }
 };
 
 template <class Real>
-struct Stretch {
+struct DataChunk {
   /// Places in the order.
   std::int32_t first;
   std::int32_t size;

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/common/silhouette/labels.hpp"
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/ptx.cuh"
 
 namespace warpmeans::cuda::scoring {
 namespace {

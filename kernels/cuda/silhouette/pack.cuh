@@ -1,4 +1,4 @@
-// Readies a wave and a stretch for the tile kernel.
+// Readies a query chunk and a data chunk for the tile kernel.
 #pragma once
 
 #include <cmath>
@@ -16,7 +16,7 @@ __device__ __forceinline__ void pack_row(const PassView& pass, const Rows& rows,
   const int first = static_cast<int>(blockIdx.y) * share;
 #pragma unroll 1
   for (int col = first; col < min(pass.padded_cols, first + share); ++col) {
-    const double value = col < rows.cols ? pass.scaling.place(rows.value(row, col), col) : 0;
+    const double value = col < rows.cols ? pass.scaling.apply(rows.value(row, col), col) : 0;
     out[std::int64_t{col} * stride] = static_cast<Real>(value);
   }
 }
@@ -24,41 +24,41 @@ __device__ __forceinline__ void pack_row(const PassView& pass, const Rows& rows,
 /// Grid: groups x shares of the columns, a thread per scored row. Spare threads repeat the last
 /// row.
 template <class Real>
-__global__ void start_wave(PassView pass, Wave<Real> wave) {
+__global__ void start_queries(PassView pass, QueryChunk<Real> queries) {
   const int own = static_cast<int>(threadIdx.x);
   const std::int64_t group = blockIdx.x;
-  const std::int32_t index = wave.groups[group].first + min(own, wave.groups[group].size - 1);
+  const std::int32_t index = queries.groups[group].first + min(own, queries.groups[group].size - 1);
   const std::int64_t row = pass.scored_row(index);
-  Real* values = wave.values + group * pass.padded_cols * group_rows<Real>;
+  Real* values = queries.values + group * pass.padded_cols * group_rows<Real>;
   pack_row(pass, pass.scored, row, values + own % strip_lanes * lane_rows<Real> + own / strip_lanes,
            group_rows<Real>);
-  if (blockIdx.y != 0 || wave.standings == nullptr) return;
+  if (blockIdx.y != 0 || queries.running_scores == nullptr) return;
 
   InheritedSums start{0, INFINITY};
-  if (pass.inherited != nullptr && wave.groups[0].first > 0) {
+  if (pass.inherited != nullptr && queries.groups[0].first > 0) {
     start = pass.inherited[index];
-    const int open = pass.labelings[0].of(pass.order[wave.groups[0].first]);
-    wave.slot_sums(pass, group, pass.slot(pass.labelings[0], open))[own] = start.open_sum;
+    const int open = pass.labelings[0].of(pass.order[queries.groups[0].first]);
+    queries.slot_sums(pass, group, pass.slot(pass.labelings[0], open))[own] = start.open_sum;
   }
   for (int labeling = 0; labeling < pass.labeling_count; ++labeling) {
-    wave.standings_of(pass, group, labeling)[own] = {
+    queries.running_of(pass, group, labeling)[own] = {
         0, cast_bits<unsigned long long>(start.nearest_mean), pass.labelings[labeling].of(row)};
   }
 }
 
 /// The row at a place of tile `blockIdx.x`. Places past the end repeat the last row.
 template <class Real>
-__device__ __forceinline__ std::int32_t tile_row(const PassView& pass, const Stretch<Real>& stretch,
+__device__ __forceinline__ std::int32_t tile_row(const PassView& pass, const DataChunk<Real>& data,
                                                  int place) {
-  return pass.order[stretch.first +
-                    min(static_cast<int>(blockIdx.x) * tile_rows + place, stretch.size - 1)];
+  return pass
+      .order[data.first + min(static_cast<int>(blockIdx.x) * tile_rows + place, data.size - 1)];
 }
 
 /// Grid: tiles x shares of the columns, a thread per row.
 template <class Real>
-__global__ void pack_tiles(PassView pass, Stretch<Real> stretch) {
-  Real* values = stretch.values + std::int64_t{blockIdx.x} * pass.padded_cols * tile_rows;
-  pack_row(pass, pass.rows, tile_row(pass, stretch, static_cast<int>(threadIdx.x)),
+__global__ void pack_tiles(PassView pass, DataChunk<Real> data) {
+  Real* values = data.values + std::int64_t{blockIdx.x} * pass.padded_cols * tile_rows;
+  pack_row(pass, pass.rows, tile_row(pass, data, static_cast<int>(threadIdx.x)),
            values + threadIdx.x, tile_rows);
 }
 
@@ -102,13 +102,13 @@ __device__ __forceinline__ void write_terms(int (&slots)[tile_warps], int* term_
 
 /// Finds each tile's runs and terms. Grid: tiles, a thread per row.
 template <class Real>
-__global__ void plan_tiles(PassView pass, Stretch<Real> stretch) {
+__global__ void plan_tiles(PassView pass, DataChunk<Real> data) {
   __shared__ std::int32_t heads[tile_rows];
   __shared__ int term_count;
   const int place = static_cast<int>(threadIdx.x);
   const std::int64_t tile = blockIdx.x;
-  const bool present = tile * tile_rows + place < stretch.size;
-  const std::int32_t row = tile_row(pass, stretch, place);
+  const bool present = tile * tile_rows + place < data.size;
+  const std::int32_t row = tile_row(pass, data, place);
 
   bool joins = present && place % strip_rows != 0;
   for (int labeling = 0; labeling < pass.labeling_count; ++labeling) {
@@ -116,7 +116,7 @@ __global__ void plan_tiles(PassView pass, Stretch<Real> stretch) {
     joins &= __shfl_up_sync(all_lanes, cluster, 1) == cluster;
   }
   const unsigned joined = __ballot_sync(all_lanes, joins);
-  if (place % 32 == 0) stretch.plans[tile].joined[place / 32] = joined;
+  if (place % 32 == 0) data.plans[tile].joined[place / 32] = joined;
   heads[place] = present && !joins ? row : -1;
   if (place == 0) term_count = 0;
   __syncthreads();
@@ -129,11 +129,11 @@ __global__ void plan_tiles(PassView pass, Stretch<Real> stretch) {
       const std::int32_t head = heads[32 * i + place % 32];
       slots[i] = head >= 0 ? pass.slot(clusters, clusters.of(head)) : -1;
     }
-    write_terms(slots, &term_count, stretch.headers + tile * stretch.max_terms,
-                reinterpret_cast<std::uint8_t*>(stretch.runs + tile * stretch.max_terms));
+    write_terms(slots, &term_count, data.headers + tile * data.max_terms,
+                reinterpret_cast<std::uint8_t*>(data.runs + tile * data.max_terms));
   }
   __syncthreads();
-  if (place == 0) stretch.plans[tile].terms = term_count;
+  if (place == 0) data.plans[tile].terms = term_count;
 }
 
 }  // namespace warpmeans::cuda::scoring

@@ -163,19 +163,19 @@ __device__ __forceinline__ Packet<Real> sum_term(const TileMemory<Real>& memory,
 /// Grid: groups x tiles. Several blocks share a multiprocessor and hide each other's loads.
 template <bool manhattan, class Real>
 __global__ void __launch_bounds__(tile_threads, sizeof(Real) == 4 ? 3 : 2)
-    add_tile(PassView pass, Wave<Real> wave, Stretch<Real> stretch) {
+    add_tile(PassView pass, QueryChunk<Real> queries, DataChunk<Real> data) {
   auto& memory = *dynamic_shared<TileMemory<Real>>();
   const int lane = static_cast<int>(threadIdx.x % strip_lanes);
   const int strip = static_cast<int>(threadIdx.x / strip_lanes);
   const std::size_t group = blockIdx.x;
   const std::size_t tile = blockIdx.y;
   const std::size_t cols = pass.padded_cols;
-  const int terms = stretch.plans[tile].terms;
-  const std::uint32_t joined = stretch.plans[tile].joined[strip / 4] >> strip % 4 * strip_rows;
+  const int terms = data.plans[tile].terms;
+  const std::uint32_t joined = data.plans[tile].joined[strip / 4] >> strip % 4 * strip_rows;
 
   Strip<Real> distances = {};
-  measure<manhattan>(distances, memory, wave.values + group * cols * group_rows<Real>,
-                     stretch.values + tile * cols * tile_rows, pass.padded_cols, strip, lane);
+  measure<manhattan>(distances, memory, queries.values + group * cols * group_rows<Real>,
+                     data.values + tile * cols * tile_rows, pass.padded_cols, strip, lane);
   if (!manhattan && pass.metric == Metric::euclidean) {
 #pragma unroll
     for (auto& packet : distances) {
@@ -183,10 +183,10 @@ __global__ void __launch_bounds__(tile_threads, sizeof(Real) == 4 ? 3 : 2)
       for (Real& value : packet.at) value = root(value);
     }
   }
-  if (stretch.mirrored != nullptr) {
-    const Real sum = mirror(distances, wave.groups[group].size, lane);
+  if (data.mirrored != nullptr) {
+    const Real sum = mirror(distances, queries.groups[group].size, lane);
     if (lane % 2 == 0)
-      stretch.mirrored_at(tile, group, wave.group_count)[strip * strip_rows + lane / 2] = sum;
+      data.mirrored_at(tile, group, queries.group_count)[strip * strip_rows + lane / 2] = sum;
   }
 
   // Each run is summed in registers, once for all labelings.
@@ -202,13 +202,13 @@ __global__ void __launch_bounds__(tile_threads, sizeof(Real) == 4 ? 3 : 2)
   __syncthreads();
 
   // Half a warp takes each term, and adds it to 128 consecutive bytes at a time.
-  const TermHeader* headers = stretch.headers + tile * stretch.max_terms;
-  const uint4* runs = stretch.runs + tile * stretch.max_terms;
+  const TermHeader* headers = data.headers + tile * data.max_terms;
+  const uint4* runs = data.runs + tile * data.max_terms;
 #pragma unroll 1
   for (int term = strip; term < terms; term += tile_strips) {
     const TermHeader header = headers[term];
     const Packet<Real> total = sum_term(memory, runs[term], header.runs, lane);
-    double* sums = wave.slot_sums(pass, group, header.slot) + lane;
+    double* sums = queries.slot_sums(pass, group, header.slot) + lane;
 #pragma unroll
     for (int i = 0; i < lane_rows<Real>; ++i)
       atomicAdd(sums + i * strip_lanes, static_cast<double>(total.at[i]));

@@ -28,27 +28,28 @@ __device__ __forceinline__ void for_each_float_digit(float value, SumLayout layo
   const unsigned mantissa = (bits & 0x7fffffU) | (biased != 0 ? 0x800000U : 0);
   const int shift = max(biased, 1) - 150 - layout.low;
   // The layout holds the value, so any bits below it are zeros.
-  const unsigned place = max(shift, 0);
-  const std::uint64_t wide = std::uint64_t{mantissa >> max(-shift, 0)} << place % limb_bits;
+  const unsigned position = max(shift, 0);
+  const std::uint64_t wide = std::uint64_t{mantissa >> max(-shift, 0)} << position % limb_bits;
   const std::int64_t low = static_cast<std::uint32_t>(wide);
   const auto high = static_cast<std::int64_t>(wide >> limb_bits);
-  const auto limb = static_cast<int>(place / limb_bits);
+  const auto limb = static_cast<int>(position / limb_bits);
   add(limb, value < 0 ? -low : low);
   if (high != 0) add(limb + 1, value < 0 ? -high : high);
 }
 
 class Accumulator {
  public:
-  __device__ Accumulator(const Pass& pass, const Sums& sums, const Share& share, int table_cells)
+  __device__ Accumulator(const Pass& pass, const Sums& sums, const BlockCoord& coord,
+                         int table_cells)
       : rows_(pass.rows),
         sums_(sums),
-        model_(share.model),
-        shape_(pass.models.shapes[share.model]),
-        labels_(pass.labels.labels + share.model * rows_.count),
-        summed_(sums.summed + share.model * rows_.count),
-        moved_(pass.labels.moved + share.model * moved_words(rows_.count)),
-        words_{moved_words(rows_.count) * share.block / share.blocks,
-               moved_words(rows_.count) * (share.block + 1) / share.blocks},
+        model_(coord.model),
+        shape_(pass.models.shapes[coord.model]),
+        labels_(pass.labels.labels + coord.model * rows_.count),
+        summed_(sums.summed + coord.model * rows_.count),
+        moved_(pass.labels.moved + coord.model * moved_words(rows_.count)),
+        words_{moved_words(rows_.count) * coord.block / coord.blocks,
+               moved_words(rows_.count) * (coord.block + 1) / coord.blocks},
         table_cells_(table_cells) {}
 
   __device__ __forceinline__ void run() {
@@ -210,8 +211,8 @@ class Accumulator {
 
 static __global__ void __launch_bounds__(block_threads, 4)
     accumulate(Pass pass, Sums sums, int table_cells) {
-  const Share share(pass.models);
-  if (pass.covers(share.model)) Accumulator(pass, sums, share, table_cells).run();
+  const BlockCoord coord(pass.models);
+  if (pass.covers(coord.model)) Accumulator(pass, sums, coord, table_cells).run();
 }
 
 }  // namespace warpmeans::cuda

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/common/update/scatter.hpp"
-#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/subwarp.cuh"
 #include "kernels/cuda/views.hpp"
 
 namespace warpmeans::cuda {
@@ -49,17 +49,19 @@ struct SumCache {
   }
 };
 
-static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     sum_scatter(Rows rows, RowRange range, const std::int32_t* labels, int k, const double* centers,
                 ScatterSums* sums) {
   __shared__ SumCache cache;
   cache.clear();
   auto* words = reinterpret_cast<std::int64_t*>(sums);
-  const Team team(rows.cols);
-  const unsigned copy = team.in_block() % divide_up(32, k < 4 ? 4 : k);
-  for (std::int64_t row = range.begin + team.in_grid(); row < range.end; row += team.per_grid()) {
-    const double square = team.row_to(rows, row, centers + std::int64_t{labels[row]} * rows.cols);
-    if (!team.leads()) continue;
+  const Subwarp subwarp(rows.cols);
+  const unsigned copy = subwarp.in_block() % divide_up(32, k < 4 ? 4 : k);
+  for (std::int64_t row = range.begin + subwarp.in_grid(); row < range.end;
+       row += subwarp.per_grid()) {
+    const double square =
+        subwarp.row_to(rows, row, centers + std::int64_t{labels[row]} * rows.cols);
+    if (!subwarp.is_leader()) continue;
     sums[labels[row]].add_row(rows.weights != nullptr ? rows.weights + row : nullptr, square,
                               [&](std::int64_t& word, std::int64_t amount) {
                                 cache.add(words, &word - words, copy, amount);

@@ -6,8 +6,8 @@
 #include "kernels/common/update/center.hpp"
 #include "kernels/cuda/assign/center_copies.cuh"
 #include "kernels/cuda/assign/tensor_core/moved_centers.cuh"
-#include "kernels/cuda/assign/yinyang/model_bands.cuh"
-#include "kernels/cuda/team.cuh"
+#include "kernels/cuda/assign/yinyang/group_filter.cuh"
+#include "kernels/cuda/subwarp.cuh"
 
 namespace warpmeans::cuda {
 
@@ -51,7 +51,7 @@ __device__ __forceinline__ void take_mean(const Update& update, std::int64_t clu
 }
 
 /// One block for each cluster.
-static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     move_centers(Update update, FloatScreen floats, HalfScreen halves) {
   const std::int64_t cluster = blockIdx.x;
   const int model = update.models.model_of(cluster);
@@ -65,8 +65,8 @@ static __global__ void __launch_bounds__(block_threads, team_min_blocks)
   double* mean = update.means + cluster * cols;
   take_mean(update, cluster, center, mean);
 
-  const Team team(cols);
-  const double shift = team.in_block() == 0 ? team.distance(mean, center) : 0;
+  const Subwarp subwarp(cols);
+  const double shift = subwarp.in_block() == 0 ? subwarp.distance(mean, center) : 0;
   __syncthreads();
   bool moved = false;
   for (int col = thread_rank(); col < cols; col += block_size()) {
@@ -78,37 +78,37 @@ static __global__ void __launch_bounds__(block_threads, team_min_blocks)
   const bool lists = update.moved.lists != nullptr;
   if (thread_rank() == 0 && lists) update.moved.stayed[cluster] = stayed;
   if (stayed) return;
-  int place = 0;
+  int position = 0;
   if (thread_rank() == 0) {
-    place = atomicAdd(&update.notes[model].moved, 1);
+    position = atomicAdd(&update.notes[model].moved, 1);
     atomicMax(&update.notes[model].longest_move,
               __float_as_uint(move_length(shift, floats.scaling.scale)));
   }
   const Shape shape = update.models.shapes[model];
   const auto label = static_cast<int>(cluster - shape.first);
-  if (thread_rank() == 0 && halves.bands.yields != nullptr) {
+  if (thread_rank() == 0 && halves.groups.payoffs != nullptr) {
     note_move(halves, model, shape, label, shift);
   }
   copy_center(mean, cols, shape, label, floats, halves);
-  if (lists) list_moved_center(update.moved, halves, shape, label, place);
+  if (lists) list_moved_center(update.moved, halves, shape, label, position);
 }
 
 /// Tests the block's share of the centers against all others. One unsettled pair decides the
 /// matter, so all blocks leave at the first that any of them finds.
 __device__ __forceinline__ void test_gaps(const Update& update, const StopRule& rule,
-                                          const Share& share) {
+                                          const BlockCoord& coord) {
   const int cols = update.rows.cols;
-  const Team team(cols);
-  const Shape shape = update.models.shapes[share.model];
+  const Subwarp subwarp(cols);
+  const Shape shape = update.models.shapes[coord.model];
   const double* centers = update.models.centers + shape.first * cols;
-  std::int32_t* unsettled = &update.notes[share.model].unsettled;
-  for (std::int64_t label = share.block; label < shape.k; label += share.blocks) {
+  std::int32_t* unsettled = &update.notes[coord.model].unsettled;
+  for (std::int64_t label = coord.block; label < shape.k; label += coord.blocks) {
     const double shift = update.shifts[shape.first + label];
-    for (int start = 0; shift != 0 && start < shape.k; start += team.per_block()) {
-      const std::int64_t other = start + team.in_block();
+    for (int start = 0; shift != 0 && start < shape.k; start += subwarp.per_block()) {
+      const std::int64_t other = start + subwarp.in_block();
       bool found = thread_rank() == 0 && load_relaxed(unsettled) != 0;
       if (other < shape.k && other != label) {
-        const double gap = team.distance(centers + label * cols, centers + other * cols);
+        const double gap = subwarp.distance(centers + label * cols, centers + other * cols);
         found = found || !rule.settled(shift, gap, shape.k);
       }
       if (__syncthreads_or(found) == 0) continue;
@@ -119,28 +119,28 @@ __device__ __forceinline__ void test_gaps(const Update& update, const StopRule& 
 }
 
 /// Follows `move_centers`. `scale` is that of the float32 screen.
-static __global__ void __launch_bounds__(block_threads, team_min_blocks)
+static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     advance_models(Update update, StopRule rule, double scale) {
-  const Share share(update.models);
-  const Status status = update.models.statuses[share.model];
+  const BlockCoord coord(update.models);
+  const Status status = update.models.statuses[coord.model];
   if (!status.updates()) return;
-  UpdateNotes& notes = update.notes[share.model];
-  const bool must_refill = update.must_refill(share.model);
-  const Shape shape = update.models.shapes[share.model];
+  UpdateNotes& notes = update.notes[coord.model];
+  const bool must_refill = update.must_refill(coord.model);
+  const Shape shape = update.models.shapes[coord.model];
   const int moved = notes.moved;
   if (moved != 0) {
-    for (std::int64_t cluster = shape.first + share.block * block_threads + thread_rank();
-         cluster < shape.first + shape.k; cluster += share.blocks * block_threads) {
+    for (std::int64_t cluster = shape.first + coord.block * block_threads + thread_rank();
+         cluster < shape.first + shape.k; cluster += coord.blocks * block_threads) {
       update.drifts[cluster] =
           advance_drift(update.drifts[cluster], move_length(update.shifts[cluster], scale),
                         __uint_as_float(notes.longest_move));
     }
-    if (rule.needs_gaps(status)) test_gaps(update, rule, share);
+    if (rule.needs_gaps(status)) test_gaps(update, rule, coord);
   }
-  if (!arrives_last(&notes.arrivals, share.blocks)) return;
-  if (update.moved.lists != nullptr) close_moved_list(update.moved, shape, share.model, moved);
+  if (!arrives_last(&notes.arrivals, coord.blocks)) return;
+  if (update.moved.lists != nullptr) close_moved_list(update.moved, shape, coord.model, moved);
   if (thread_rank() != 0) return;
-  update.models.statuses[share.model] =
+  update.models.statuses[coord.model] =
       must_refill ? Status{State::needs_refill, status.iterations}
                   : rule.advance(status, moved != 0, __ldcg(&notes.unsettled) == 0);
   notes = {};

@@ -49,7 +49,7 @@ class HostQueries final : public QueryStore {
   std::vector<double> reaches(Scaling scaling) override {
     std::vector<double> reaches(queries_.count);
     for (std::int64_t query = 0; query < queries_.count; ++query) {
-      reaches[query] = scaling.reach(queries_, query, task_.metric);
+      reaches[query] = scaling.norm(queries_, query, task_.metric);
     }
     return reaches;
   }

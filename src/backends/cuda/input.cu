@@ -45,9 +45,9 @@ PointSurvey survey_points(const Context& context) {
   if (context.metric != Metric::cosine) return result;
 
   result.scales = context.memory.take<double>(rows.count);
-  const Survey scales =
-      run_survey(context, survey_lengths, grid_for(context, rows.count, teams_per_block(rows.cols)),
-                 rows, result.scales.data());
+  const Survey scales = run_survey(context, survey_lengths,
+                                   grid_for(context, rows.count, subwarps_per_block(rows.cols)),
+                                   rows, result.scales.data());
   if (scales.fault != Survey::none) result.fault.row = static_cast<std::int64_t>(scales.fault);
   // No value of a unit row reaches 2.
   result.range = bit_range(smallest * cast_bits<double>(scales.smallest), 1,

@@ -9,8 +9,8 @@ ModelSet::ModelSet(const Context& context, std::span<const core::Centers> models
     const auto k = static_cast<std::int32_t>(centers.size() / context.rows.cols);
     const Shape start = shapes_.back();
     shapes_.back().k = k;
-    shapes_.push_back({0, start.first + k, start.first_float + round_up(k, float_group),
-                       start.first_half + round_up(k, half_group)});
+    shapes_.push_back({0, start.first + k, start.first_float + round_up(k, float_vector),
+                       start.first_half + round_up(k, warp_tile)});
     max_k_ = std::max(max_k_, k);
     starts_.insert(starts_.end(), centers.begin(), centers.end());
   }

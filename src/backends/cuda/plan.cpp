@@ -38,7 +38,7 @@ HalfTile choose_half_tile(const Plan& plan, const Card& card, std::int64_t rows,
 
   // Deep slabs halve the barriers, unless they add much padding.
   const int depth = 8 * round_up(cols, 64) <= 9 * round_up(cols, 32) ? 64 : 32;
-  const bool one_group = max_k <= half_group;
+  const bool one_center_tile = max_k <= warp_tile;
   const bool few_rows = rows * models < std::int64_t{128} * card.multiprocessors;
   // Rows that stay resident are read once. Where they must stream, the largest tile keeps the
   // traffic within what the L2 cache delivers, and its short side goes along the rows so that
@@ -48,11 +48,11 @@ HalfTile choose_half_tile(const Plan& plan, const Card& card, std::int64_t rows,
     int blocks;
     bool suits;
   } candidates[] = {
-      {{1, 4, depth, true}, 1, few_rows && max_k > 2 * half_group},
+      {{1, 4, depth, true}, 1, few_rows && max_k > 2 * warp_tile},
       {{4, 1, depth, true}, 2, true},
-      {{4, 1, 32, false}, 1, one_group},
+      {{4, 1, 32, false}, 1, one_center_tile},
       {{4, 2, depth, true}, 1, true},
-      {{2, 4, depth, false}, 1, max_k > 2 * half_group},
+      {{2, 4, depth, false}, 1, max_k > 2 * warp_tile},
       {{4, 2, depth, false}, 1, true},
   };
   for (const auto& [tile, blocks, suits] : candidates) {

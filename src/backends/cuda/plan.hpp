@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/assign/tensor_core/half_tile.hpp"
-#include "kernels/cuda/assign/yinyang/bands.hpp"
+#include "kernels/cuda/assign/yinyang/groups.hpp"
 #include "kernels/cuda/views.hpp"
 
 namespace warpmeans::cuda {
@@ -37,17 +37,17 @@ struct Plan {
   bool row_bounds = true;
   /// Whether rows may skip the centers that did not move. It needs row bounds.
   Use moved_lists = Use::automatic;
-  /// Whether rows are sorted so that their tiles may skip bands of centers. It needs row bounds, at
-  /// least four groups of centers, and room.
-  Use bands = Use::automatic;
-  /// The most bands in a model: a multiple of 4, up to 64.
-  int most_bands = max_bands;
+  /// Whether rows are sorted so that their tiles may skip groups of centers. It needs row bounds,
+  /// at least four center tiles, and room.
+  Use yinyang = Use::automatic;
+  /// The most groups in a model: a multiple of 4, up to 64.
+  int max_groups = max_yinyang_groups;
   /// Steps that are launched kernel by kernel before a graph takes over. Building one costs about
   /// as much as several steps of a small job, so short fits go without.
   int graph_after = 4;
   /// Rows * centers * columns that the float32 screen takes between two chances to cancel. Faster
   /// and slower kernels scale it.
-  std::int64_t part_terms = std::int64_t{1} << 39;
+  std::int64_t terms_per_launch = std::int64_t{1} << 39;
   /// On the card. If given, it counts the work of the screens.
   Tally* tally = nullptr;
 };

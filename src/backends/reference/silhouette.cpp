@@ -28,7 +28,7 @@ struct PlacedRow {
   Rows::Row row;
   Scaling scaling;
 
-  double operator[](int col) const { return scaling.place(row[col], col); }
+  double operator[](int col) const { return scaling.apply(row[col], col); }
 };
 
 }  // namespace

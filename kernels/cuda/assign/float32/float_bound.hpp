@@ -12,13 +12,13 @@
 //   2 u |x| and a relative u. The sum of magnitudes stands in for |x|: it is no smaller, but for
 //   its own rounding, and if it overflows nothing is ruled out.
 //
-// The margins of row_bound.hpp cover the small terms.
+// The margins of hamerly_bound.hpp cover the small terms.
 #pragma once
 
 #include <cmath>
 
 #include "kernels/common/portable.hpp"
-#include "kernels/cuda/assign/row_bound.hpp"
+#include "kernels/cuda/assign/hamerly_bound.hpp"
 
 namespace warpmeans::cuda {
 
@@ -47,9 +47,9 @@ class FloatBound {
     return sqrtf(fminf(score, 0x1p126F)) * (1 - relative_) - row_error;
   }
 
-  /// Whether a center is farther than one within `reach`. False for NaN.
-  [[nodiscard]] WM_SHARED bool rules_out(float score, float row_error, float reach) const {
-    return lower(score, row_error) > reach;
+  /// Whether a center is farther than one within `upper_bound`. False for NaN.
+  [[nodiscard]] WM_SHARED bool rules_out(float score, float row_error, float upper_bound) const {
+    return lower(score, row_error) > upper_bound;
   }
 
  private:

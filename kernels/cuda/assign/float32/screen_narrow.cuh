@@ -42,7 +42,7 @@ __device__ __forceinline__ void stage_narrow_rows(const Rows& rows, const Screen
     using Piece = decltype(load(0, 0));
     for (int start = thread_rank(); start < count * pieces; start += batch * block_size()) {
       Piece values[batch];
-      int places[batch];
+      int positions[batch];
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
         const int item =
@@ -50,10 +50,10 @@ __device__ __forceinline__ void stage_narrow_rows(const Rows& rows, const Screen
         const int slot = listed != nullptr ? listed[item / pieces] : item / pieces;
         const int col = item % pieces * (Width / pieces);
         values[i] = col < rows.cols ? load(first + slot, col) : Piece{};
-        places[i] = slot * narrow_pitch(Width) + col;
+        positions[i] = slot * narrow_pitch(Width) + col;
       }
 #pragma unroll
-      for (int i = 0; i < batch; ++i) *reinterpret_cast<Piece*>(tile + places[i]) = values[i];
+      for (int i = 0; i < batch; ++i) *reinterpret_cast<Piece*>(tile + positions[i]) = values[i];
     }
   };
   if (loads_in_chunks(rows, scaling)) {
@@ -80,7 +80,7 @@ template <int Width>
 __device__ __forceinline__ void score_narrow_rows(const float* tile,
                                                   const int (&slots)[narrow_rows_per_thread],
                                                   const float4* centers, int k,
-                                                  TwoBest (&found)[narrow_rows_per_thread]) {
+                                                  FloatTopTwo (&found)[narrow_rows_per_thread]) {
   float4 values[narrow_rows_per_thread][Width / 4];
 #pragma unroll
   for (int i = 0; i < narrow_rows_per_thread; ++i) {
@@ -107,16 +107,16 @@ __device__ __forceinline__ void score_narrow_rows(const float* tile,
 /// Labels a scored row. If several centers survive, the canonical distance decides among them.
 __device__ __forceinline__ void decide_narrow_row(const Pass& pass, const FloatScreen& screen,
                                                   int model, std::int64_t row, const float* values,
-                                                  TwoBest found) {
+                                                  FloatTopTwo found) {
   const int cols = pass.rows.cols;
   float magnitudes = 0;
   if (screen.bound.needs_magnitudes()) {
     for (int col = 0; col < cols; ++col) magnitudes += fabsf(values[col]);
   }
   const float error = screen.bound.row_error(magnitudes);
-  const float reach = screen.bound.upper(found.best, error);
-  const float slack = screen.bound.lower(found.second, error) - reach;
-  if (!(slack > 0)) {
+  const float upper_bound = screen.bound.upper(found.best, error);
+  const float bound_gap = screen.bound.lower(found.second, error) - upper_bound;
+  if (!(bound_gap > 0)) {
     const Shape shape = pass.models.shapes[model];
     double least = INFINITY;
     for (int label = 0; label < shape.k; ++label) {
@@ -125,7 +125,7 @@ __device__ __forceinline__ void decide_narrow_row(const Pass& pass, const FloatS
       for (int col = 0; col < cols; ++col) {
         score = fmaf(values[col] - copy[col], values[col] - copy[col], score);
       }
-      if (screen.bound.rules_out(score, error, reach)) continue;
+      if (screen.bound.rules_out(score, error, upper_bound)) continue;
       if (pass.tally != nullptr) atomicAdd(&pass.tally->distances, 1);
       const double distance = squared_distance(
           pass.rows[row], pass.models.centers + (shape.first + label) * cols, cols);
@@ -135,18 +135,18 @@ __device__ __forceinline__ void decide_narrow_row(const Pass& pass, const FloatS
       }
     }
   }
-  ModelLabels(pass, model).assign(row, found.label, slack);
+  ModelLabels(pass, model).assign(row, found.label, bound_gap);
 }
 
 /// Lists the slots of the tile whose bounds fail.
-__device__ __forceinline__ void queue_open_slots(const ModelLabels& labels, std::int64_t first,
-                                                 int size, std::uint16_t* queue, int* queued) {
-  const unsigned open =
-      labels.open_among<narrow_tests_per_thread>(first + thread_rank(), block_size(), first + size);
+__device__ __forceinline__ void queue_active_slots(const ModelLabels& labels, std::int64_t first,
+                                                   int size, std::uint16_t* queue, int* queued) {
+  const unsigned active = labels.active_among<narrow_tests_per_thread>(first + thread_rank(),
+                                                                       block_size(), first + size);
 #pragma unroll
   for (int i = 0; i < narrow_tests_per_thread; ++i) {
     const auto slot = static_cast<std::uint16_t>(thread_rank() + i * block_size());
-    if ((open >> i & 1) != 0) queue[atomicAdd(queued, 1)] = slot;
+    if ((active >> i & 1) != 0) queue[atomicAdd(queued, 1)] = slot;
   }
 }
 
@@ -171,18 +171,18 @@ __global__ void __launch_bounds__(narrow_max_threads, Width <= 8    ? 5
       if (thread_rank() == 0) queued[0] = 0;
       __syncthreads();
     }
-    queue_open_slots(ModelLabels(pass, model), first, size, queue, &queued[turn % 2]);
+    queue_active_slots(ModelLabels(pass, model), first, size, queue, &queued[turn % 2]);
     __syncthreads();
-    const int open = queued[turn++ % 2];
+    const int active = queued[turn++ % 2];
     if (thread_rank() == 0) {
       queued[turn % 2] = 0;
-      if (pass.tally != nullptr) atomicAdd(&pass.tally->float_rows, open);
+      if (pass.tally != nullptr) atomicAdd(&pass.tally->float_rows, active);
     }
-    if (open > 0 && !staged) {
+    if (active > 0 && !staged) {
       // The block's last model shares the rows with no other, so it reads only those it needs.
       const bool last = model + static_cast<int>(gridDim.y) >= pass.models.count;
       stage_narrow_rows<Width>(pass.rows, screen.scaling, first, last ? queue : nullptr,
-                               last ? open : size, tile);
+                               last ? active : size, tile);
       staged = true;
       __syncthreads();
     }
@@ -190,11 +190,11 @@ __global__ void __launch_bounds__(narrow_max_threads, Width <= 8    ? 5
     const Shape shape = pass.models.shapes[model];
     const auto* centers =
         reinterpret_cast<const float4*>(screen.centers + shape.first_float * Width);
-    for (int entry = 2 * warp_lanes * warp_rank() + lane_rank(); entry < open;
+    for (int entry = 2 * warp_lanes * warp_rank() + lane_rank(); entry < active;
          entry += 2 * block_size()) {
-      const int rows_held = entry + warp_lanes < open ? 2 : 1;
+      const int rows_held = entry + warp_lanes < active ? 2 : 1;
       const int slots[] = {queue[entry], queue[entry + (rows_held - 1) * warp_lanes]};
-      TwoBest found[2];
+      FloatTopTwo found[2];
       score_narrow_rows<Width>(tile, slots, centers, shape.k, found);
 #pragma unroll 1
       for (int i = 0; i < rows_held; ++i) {

@@ -1,6 +1,6 @@
 // Labels rows of any width by float32 direct differences: the rows that the float16 screen leaves
-// open, or all rows where that screen is not in use. To save launches, the kernel also confirms
-// that screen's pairs and clears its counts.
+// undecided, or all rows where that screen is not in use. To save launches, the kernel also
+// confirms that screen's pairs and clears its counts.
 //
 // A thread scores 8 rows against 4 centers. `lanes` threads lie side by side along the centers, and
 // the rest of the block along the rows. Few rows get many lanes, so that they take little time.
@@ -25,17 +25,17 @@ struct WideShared {
 
   /// Some columns of the tile: by column, then row.
   alignas(16) float values[capacity];
-  /// By row and lane. `TwoBest` after scoring, and `Nearest` after confirming.
+  /// By row and lane. `FloatTopTwo` after scoring, and `Nearest` after confirming.
   alignas(16) unsigned char findings[wide_threads * wide_rows_per_thread * sizeof(Nearest)];
   float errors[wide_threads];
-  float reaches[wide_threads];
+  float upper_bounds[wide_threads];
   bool decided[wide_threads];
   std::int32_t queue[2 * wide_threads];
 };
 
 class WideTile {
  public:
-  using Scores = float[wide_rows_per_thread][float_group];
+  using Scores = float[wide_rows_per_thread][float_vector];
 
   __device__ WideTile(const Pass& pass, const FloatScreen& screen, int model, int lanes,
                       RowTile tile, WideShared& shared)
@@ -59,11 +59,11 @@ class WideTile {
     }
     score_all();
     __syncthreads();
-    const bool open = owner && !decide();
-    if (__syncthreads_or(open) == 0) return;
+    const bool undecided = owner && !decide();
+    if (__syncthreads_or(undecided) == 0) return;
     confirm_survivors();
     __syncthreads();
-    if (open) assign_nearest();
+    if (undecided) assign_nearest();
     __syncthreads();
   }
 
@@ -100,7 +100,7 @@ class WideTile {
   __device__ __forceinline__ void score(int first_label, bool first_call, Scores& scores) {
     const int cols = pass_.rows.cols;
     const int slab = WideShared::capacity / pitch() / 8 * 8;
-    const int groups = divide_up(shape_.k, float_group);
+    const int groups = divide_up(shape_.k, float_vector);
     const auto* centers =
         reinterpret_cast<const float4*>(screen_.centers + shape_.first_float * cols);
     for (int first_col = 0; first_col < cols; first_col += slab) {
@@ -109,7 +109,8 @@ class WideTile {
         stage(first_col, depth, first_call && screen_.bound.needs_magnitudes());
       }
       if (first_label >= shape_.k || first_slot_ >= tile_.size) continue;
-      const float4* center = centers + std::int64_t{first_col} * groups + first_label / float_group;
+      const float4* center =
+          centers + std::int64_t{first_col} * groups + first_label / float_vector;
       const float* column = shared_.values + first_slot_;
 #pragma unroll 4
       for (int col = 0; col < depth; ++col, center += groups, column += pitch()) {
@@ -121,7 +122,7 @@ class WideTile {
 #pragma unroll
         for (int i = 0; i < wide_rows_per_thread; ++i) {
 #pragma unroll
-          for (int j = 0; j < float_group; ++j) {
+          for (int j = 0; j < float_vector; ++j) {
             scores[i][j] = fmaf(xs[i] - cs[j], xs[i] - cs[j], scores[i][j]);
           }
         }
@@ -130,13 +131,13 @@ class WideTile {
   }
 
   __device__ __forceinline__ void score_all() {
-    TwoBest found[wide_rows_per_thread];
-    for (int start = 0; start < shape_.k; start += lanes_ * float_group) {
-      const int first_label = start + lane_ * float_group;
+    FloatTopTwo found[wide_rows_per_thread];
+    for (int start = 0; start < shape_.k; start += lanes_ * float_vector) {
+      const int first_label = start + lane_ * float_vector;
       Scores scores = {};
       score(first_label, start == 0, scores);
 #pragma unroll
-      for (int j = 0; j < float_group; ++j) {
+      for (int j = 0; j < float_vector; ++j) {
         if (first_label + j >= shape_.k) break;
 #pragma unroll
         for (int i = 0; i < wide_rows_per_thread; ++i)
@@ -145,26 +146,26 @@ class WideTile {
     }
 #pragma unroll
     for (int i = 0; i < wide_rows_per_thread; ++i)
-      finding<TwoBest>(first_slot_ + i, lane_) = found[i];
+      finding<FloatTopTwo>(first_slot_ + i, lane_) = found[i];
   }
 
   /// Labels this thread's row if one center survives.
   __device__ __forceinline__ bool decide() {
     const int slot = thread_rank();
-    TwoBest found;
+    FloatTopTwo found;
     for (int lane = 0; lane < lanes_; ++lane) {
-      const TwoBest part = finding<TwoBest>(slot, lane);
+      const FloatTopTwo part = finding<FloatTopTwo>(slot, lane);
       found.offer(part.best, part.label);
       found.second = fminf(found.second, part.second);
     }
     const float error = screen_.bound.row_error(magnitudes_);
-    const float reach = screen_.bound.upper(found.best, error);
-    const float slack = screen_.bound.lower(found.second, error) - reach;
+    const float upper_bound = screen_.bound.upper(found.best, error);
+    const float bound_gap = screen_.bound.lower(found.second, error) - upper_bound;
     shared_.errors[slot] = error;
-    shared_.reaches[slot] = reach;
-    shared_.decided[slot] = slack > 0;
-    if (slack > 0) ModelLabels(pass_, model_).assign(tile_.rows[slot], found.label, slack);
-    return slack > 0;
+    shared_.upper_bounds[slot] = upper_bound;
+    shared_.decided[slot] = bound_gap > 0;
+    if (bound_gap > 0) ModelLabels(pass_, model_).assign(tile_.rows[slot], found.label, bound_gap);
+    return bound_gap > 0;
   }
 
   /// One bit for each of this thread's scores that an undecided row cannot rule out.
@@ -176,29 +177,29 @@ class WideTile {
       const int slot = first_slot_ + i;
       if (slot >= tile_.size || shared_.decided[slot]) continue;
 #pragma unroll
-      for (int j = 0; j < float_group; ++j) {
+      for (int j = 0; j < float_vector; ++j) {
         const bool out =
-            screen_.bound.rules_out(scores[i][j], shared_.errors[slot], shared_.reaches[slot]);
-        if (first_label + j < shape_.k && !out) bits |= 1U << (i * float_group + j);
+            screen_.bound.rules_out(scores[i][j], shared_.errors[slot], shared_.upper_bounds[slot]);
+        if (first_label + j < shape_.k && !out) bits |= 1U << (i * float_vector + j);
       }
     }
     return bits;
   }
 
-  /// Scores the tile again, now that each row's reach is known, and measures the survivors.
+  /// Scores the tile again, now that each row's upper bound is known, and measures the survivors.
   __device__ __forceinline__ void confirm_survivors() {
     const int cols = pass_.rows.cols;
     for (int i = 0; i < wide_rows_per_thread; ++i) {
       finding<Nearest>(first_slot_ + i, lane_) = {0, INFINITY};
     }
-    for (int start = 0; start < shape_.k; start += lanes_ * float_group) {
-      const int first_label = start + lane_ * float_group;
+    for (int start = 0; start < shape_.k; start += lanes_ * float_vector) {
+      const int first_label = start + lane_ * float_vector;
       Scores scores = {};
       score(first_label, false, scores);
       for (unsigned bits = survivors(first_label, scores); bits != 0; bits &= bits - 1) {
         const int bit = __ffs(static_cast<int>(bits)) - 1;
-        const int slot = first_slot_ + bit / float_group;
-        const int label = first_label + bit % float_group;
+        const int slot = first_slot_ + bit / float_vector;
+        const int label = first_label + bit % float_vector;
         if (pass_.tally != nullptr) atomicAdd(&pass_.tally->distances, 1);
         const double* center = pass_.models.centers + (shape_.first + label) * cols;
         const double distance = with_element_type(pass_.rows.type, [&](auto tag) {
@@ -238,33 +239,33 @@ class WideTile {
 static __global__ void __launch_bounds__(wide_threads, 3)
     screen_wide(Pass pass, FloatScreen screen, Undecided undecided, int full_lanes) {
   WideShared& shared = *dynamic_shared<WideShared>();
-  const Share share(pass.models);
-  if (!pass.covers(share.model)) return;
+  const BlockCoord coord(pass.models);
+  if (!pass.covers(coord.model)) return;
   Undecided::Counts* counts =
-      undecided.counts != nullptr ? &undecided.counts[share.model] : nullptr;
-  const unsigned open = counts != nullptr ? counts->open : ~0U;
+      undecided.counts != nullptr ? &undecided.counts[coord.model] : nullptr;
+  const unsigned rows = counts != nullptr ? counts->rows : ~0U;
   const unsigned pairs = counts != nullptr ? min(counts->pairs, undecided.pair_capacity) : 0;
-  if (open == 0 && pairs == 0) return;
-  const bool listed = open <= undecided.open_capacity;
-  // Open rows start from the first block, and pairs from the last.
-  Share reversed = share;
-  reversed.block = share.blocks - 1 - share.block;
+  if (rows == 0 && pairs == 0) return;
+  const bool listed = rows <= undecided.row_capacity;
+  // Listed rows start from the first block, and pairs from the last.
+  BlockCoord reversed = coord;
+  reversed.block = coord.blocks - 1 - coord.block;
   if (listed) confirm_pairs(pass, undecided, reversed, pairs);
   const RowSource source =
-      listed ? RowSource{{0, open},
-                         undecided.open + std::int64_t{share.model} * undecided.open_capacity}
+      listed ? RowSource{{0, rows},
+                         undecided.rows + std::int64_t{coord.model} * undecided.row_capacity}
              : RowSource{pass.range};
 
   int lanes = wide_min_lanes;
-  while (lanes < wide_threads && lanes * float_group < pass.models.shapes[share.model].k &&
+  while (lanes < wide_threads && lanes * float_vector < pass.models.shapes[coord.model].k &&
          (lanes < full_lanes ||
-          source.range.size() < std::int64_t{share.blocks} * WideTile::rows_for(lanes))) {
+          source.range.size() < std::int64_t{coord.blocks} * WideTile::rows_for(lanes))) {
     lanes *= 2;
   }
-  for_each_open_tile(
-      pass, share, source, WideTile::rows_for(lanes), shared.queue,
-      [&](RowTile tile) { WideTile(pass, screen, share.model, lanes, tile, shared).label(); });
-  if (counts != nullptr && arrives_last(&counts->arrivals, share.blocks) && thread_rank() == 0) {
+  for_each_active_tile(
+      pass, coord, source, WideTile::rows_for(lanes), shared.queue,
+      [&](RowTile tile) { WideTile(pass, screen, coord.model, lanes, tile, shared).label(); });
+  if (counts != nullptr && arrives_last(&counts->arrivals, coord.blocks) && thread_rank() == 0) {
     *counts = {};
   }
 }

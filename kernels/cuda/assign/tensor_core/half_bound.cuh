@@ -21,8 +21,8 @@
 #include <cmath>
 
 #include "kernels/common/portable.hpp"
-#include "kernels/cuda/assign/row_bound.hpp"
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/assign/hamerly_bound.hpp"
+#include "kernels/cuda/ptx.cuh"
 #include "kernels/cuda/views.hpp"
 
 namespace warpmeans::cuda {
@@ -94,28 +94,28 @@ class HalfBound {
   /// A center whose score exceeds this is farther, in canonical distance, than the one given.
   /// Infinite if the screen cannot tell. The last two terms cover the canonical distance's own
   /// error, and underflow.
-  [[nodiscard]] WM_SHARED float reach(float score, RowTerms row, CenterTerms center) const {
+  [[nodiscard]] WM_SHARED float cutoff(float score, RowTerms row, CenterTerms center) const {
     const float error = row.error * center.size + sum_error_ * spare * center.base;
-    const float reach = score + (2 * error + (0x1p-36F * row.square + absolute_margin));
-    return reach < 0x1p70F ? reach : INFINITY;
+    const float cutoff = score + (2 * error + (0x1p-36F * row.square + absolute_margin));
+    return cutoff < 0x1p70F ? cutoff : INFINITY;
   }
 
-  /// A guess at `reach` for a center that is not known, which errs high. By the triangle
+  /// A guess at `cutoff` for a center that is not known, which errs high. By the triangle
   /// inequality, |c|^2 <= 2 |x|^2 + 2 |x - c|^2 = 4 (|x|^2 + t).
-  [[nodiscard]] __device__ __forceinline__ float likely_reach(float score, RowTerms row) const {
+  [[nodiscard]] __device__ __forceinline__ float estimate_cutoff(float score, RowTerms row) const {
     const float square = 4 * fabsf(row.square + score);
     return score + (2 * row.error * sqrt_approx(square) + 2 * sum_error_ * square);
   }
 
   /// At most the distance to a center with this score or a higher one, with the margins of
-  /// row_bound.hpp. Never NaN.
+  /// hamerly_bound.hpp. Never NaN.
   WM_SHARED static float lower(float score, RowTerms row) {
     return sqrtf(fmaxf(row.square + 2 * score - doubt(row), 0)) * (1 - relative_margin);
   }
 
-  /// At least the distance to the center whose `reach` this is, likewise.
-  WM_SHARED static float upper(float reach, RowTerms row) {
-    return sqrtf(row.square + 2 * reach + doubt(row)) * (1 + relative_margin);
+  /// At least the distance to the center whose `cutoff` this is, likewise.
+  WM_SHARED static float upper(float cutoff, RowTerms row) {
+    return sqrtf(row.square + 2 * cutoff + doubt(row)) * (1 + relative_margin);
   }
 
  private:

@@ -18,51 +18,51 @@ __device__ __forceinline__ int center_warp(const HalfTile& plan) {
 }
 
 __device__ __forceinline__ int first_warp_row(const HalfTile& plan) {
-  return (warp_rank() & (plan.row_warps - 1)) * half_warp_tile;
+  return (warp_rank() & (plan.row_warps - 1)) * warp_tile;
 }
 
-/// The groups of centers that a tile of rows meets. Center warps take the bands in turn, and each
-/// takes one group of its band in a step.
-struct Walk {
+/// The center tiles that a tile of rows meets. Center warps take the groups in turn, and each
+/// takes one center tile of its group in a step.
+struct CenterSchedule {
   static constexpr int none = -1;
 
   std::int64_t first_center;
-  int groups;
-  /// In shared memory. Null stands for all bands in order.
-  const std::uint8_t* bands;
+  int center_tiles;
+  /// In shared memory. Null stands for all groups in order.
+  const std::uint8_t* groups;
   int count;
   int shift;
   int steps;
 
-  __device__ Walk(const HalfTile& plan, const Shape& shape, const std::uint8_t* listed,
-                  int listed_count, int band_shift)
+  __device__ CenterSchedule(const HalfTile& plan, const Shape& shape, const std::uint8_t* listed,
+                            int listed_count, int group_shift)
       : first_center(shape.first_half),
-        groups(divide_up(shape.k, half_group)),
-        bands(listed),
+        center_tiles(divide_up(shape.k, warp_tile)),
+        groups(listed),
         count(listed_count),
-        shift(band_shift),
+        shift(group_shift),
         steps((count + plan.center_warps - 1) >> plan.center_warps / 2 << shift) {}
 
-  __device__ Walk(const HalfTile& plan, const Shape& shape)
-      : Walk(plan, shape, nullptr, divide_up(shape.k, half_group), 0) {}
+  __device__ CenterSchedule(const HalfTile& plan, const Shape& shape)
+      : CenterSchedule(plan, shape, nullptr, divide_up(shape.k, warp_tile), 0) {}
 
   /// That of this warp, or `none`.
-  [[nodiscard]] __device__ __forceinline__ int group(const HalfTile& plan, int step) const {
+  [[nodiscard]] __device__ __forceinline__ int center_tile(const HalfTile& plan, int step) const {
     const int entry = (step >> shift) * plan.center_warps + center_warp(plan);
     if (entry >= count) return none;
-    const int band = bands != nullptr ? bands[entry] : entry;
-    const int index = (band << shift) + (step & ((1 << shift) - 1));
-    return index < groups ? index : none;
+    const int group = groups != nullptr ? groups[entry] : entry;
+    const int index = (group << shift) + (step & ((1 << shift) - 1));
+    return index < center_tiles ? index : none;
   }
 };
 
-/// Visits the slabs of one step of a walk after another, for one tile of rows.
+/// Visits the slabs of one step of a schedule after another, for one tile of rows.
 template <int Depth>
 class HalfPipeline {
  public:
   __device__ HalfPipeline(const HalfScreen& screen, const HalfTile& plan, const HalfLayout& layout,
-                          const Walk& walk, RowTile tile)
-      : screen_(screen), plan_(plan), layout_(layout), walk_(walk), tile_(tile) {
+                          const CenterSchedule& schedule, RowTile tile)
+      : screen_(screen), plan_(plan), layout_(layout), schedule_(schedule), tile_(tile) {
     for (int stage = 0; stage < stages - 1; ++stage) fetch(stage);
   }
 
@@ -127,7 +127,7 @@ class HalfPipeline {
 
   /// Where the warp's centers lie in a stage, counted in centers.
   [[nodiscard]] __device__ __forceinline__ int first_line(int stage) const {
-    return stage * plan_.centers() + center_warp(plan_) * half_group;
+    return stage * plan_.centers() + center_warp(plan_) * warp_tile;
   }
 
   [[nodiscard]] __device__ __forceinline__ int center_slab(int stage) const {
@@ -140,10 +140,10 @@ class HalfPipeline {
   }
 
   __device__ __forceinline__ void fetch(int stage) {
-    if (next_step_ < walk_.steps) {
+    if (next_step_ < schedule_.steps) {
       if (!plan_.resident || next_step_ == 0) fetch_rows(plan_.resident ? next_slab_ : stage);
-      const int group = walk_.group(plan_, next_step_);
-      if (group != Walk::none) fetch_centers(stage, group);
+      const int center_tile = schedule_.center_tile(plan_, next_step_);
+      if (center_tile != CenterSchedule::none) fetch_centers(stage, center_tile);
       if (++next_slab_ == layout_.slabs) {
         next_slab_ = 0;
         ++next_step_;
@@ -178,16 +178,16 @@ class HalfPipeline {
     }
   }
 
-  /// The warps that will score a group copy it, 16 lines at a time.
-  __device__ __forceinline__ void fetch_centers(int stage, int group) const {
+  /// The warps that will score a center tile copy it, 16 lines at a time.
+  __device__ __forceinline__ void fetch_centers(int stage, int center_tile) const {
     constexpr int warp_lines = warp_lanes / chunks;
-    const std::int64_t first = walk_.first_center + group * half_group;
+    const std::int64_t first = schedule_.first_center + center_tile * warp_tile;
     const int chunk = lane_rank() % chunks;
     const __half* values =
         screen_.centers + first * screen_.center_pitch + next_slab_ * Depth + chunk * 8;
     unsigned char* slab = dynamic_shared() + center_slab(stage);
 #pragma unroll 1
-    for (int start = first_warp_row(plan_) / 4; start < half_group; start += 16 * plan_.row_warps) {
+    for (int start = first_warp_row(plan_) / 4; start < warp_tile; start += 16 * plan_.row_warps) {
 #pragma unroll
       for (int i = 0; i < burst; ++i) {
         const int line = i * warp_lines + lane_rank() / chunks;
@@ -203,7 +203,7 @@ class HalfPipeline {
   const HalfScreen& screen_;
   const HalfTile& plan_;
   const HalfLayout& layout_;
-  Walk walk_;
+  CenterSchedule schedule_;
   RowTile tile_;
   int stage_ = stages - 1;
   int next_step_ = 0;

@@ -7,77 +7,80 @@
 
 namespace warpmeans::cuda {
 
-/// By a whole block. Leaves the terms of each row and each center warp's leaders in shared memory.
-/// After each group, a warp calls `took(group, least)` with the lane's least score of each row.
-template <int Depth, bool Names, class Took>
+/// By a whole block. Leaves the terms of each row and each center warp's top two in shared memory.
+/// After each center tile, a warp calls `took(center tile, least)` with the lane's least score of
+/// each row.
+template <int Depth, bool Indexed, class Took>
 __device__ __forceinline__ void score_half_tile(const HalfScreen& screen, const HalfTile& plan,
-                                                const HalfLayout& layout, const Walk& walk,
-                                                RowTile tile, Tally* tally, Took took) {
-  HalfPipeline<Depth> pipeline(screen, plan, layout, walk, tile);
+                                                const HalfLayout& layout,
+                                                const CenterSchedule& schedule, RowTile tile,
+                                                Tally* tally, Took took) {
+  HalfPipeline<Depth> pipeline(screen, plan, layout, schedule, tile);
   auto* terms = reinterpret_cast<RowTerms*>(dynamic_shared() + layout.row_terms);
-  auto* leaders = reinterpret_cast<Leaders*>(dynamic_shared() + layout.leaders);
+  auto* top_two = reinterpret_cast<HalfTopTwo*>(dynamic_shared() + layout.top_two);
   for (int slot = thread_rank(); slot < plan.rows(); slot += block_size()) {
     terms[slot] = slot < tile.size ? screen.rows.terms[tile.rows[slot]] : RowTerms{};
-    for (int warp = 0; warp < plan.center_warps; ++warp) leaders[warp * plan.rows() + slot] = {};
+    for (int warp = 0; warp < plan.center_warps; ++warp) top_two[warp * plan.rows() + slot] = {};
   }
   const int first_row = first_warp_row(plan);
-  HalfArgmin<Names> argmin(screen.rows.bound, terms + first_row,
-                           leaders + center_warp(plan) * plan.rows() + first_row);
+  HalfArgmin<Indexed> argmin(screen.rows.bound, terms + first_row,
+                             top_two + center_warp(plan) * plan.rows() + first_row);
 
   // For each slab a warp takes two turns: one to multiply, and one to copy and to take the argmin
   // of finished scores. Warps w and w + 4 share a scheduler and take them in opposite order, so one
   // has the tensor core while the other has the integer unit. A last slab only takes the argmin.
   const int multiplying_turn = warp_rank() < 4 ? 1 : 0;
   HalfScores scores = {};
-  int finished = Walk::none;  // the group whose scores await their argmin
-  for (int step = 0, slab = 0; step < walk.steps || slab == 0;) {
-    const int group = first_row < tile.size ? walk.group(plan, step) : Walk::none;
+  int finished = CenterSchedule::none;  // the center tile whose scores await their argmin
+  for (int step = 0, slab = 0; step < schedule.steps || slab == 0;) {
+    const int center_tile =
+        first_row < tile.size ? schedule.center_tile(plan, step) : CenterSchedule::none;
     pipeline.advance();
 #pragma unroll 1
     for (int turn = 0; turn < 2; ++turn) {
       if (turn != multiplying_turn) {
         pipeline.refill();
-        if (finished == Walk::none) continue;
+        if (finished == CenterSchedule::none) continue;
         LaneRows least;
         argmin.take(scores, finished, least);
         took(finished, least);
-        finished = Walk::none;
-      } else if (group != Walk::none) {
+        finished = CenterSchedule::none;
+      } else if (center_tile != CenterSchedule::none) {
         if (slab == 0) start_scores(pipeline.terms(), terms + first_row, scores);
         pipeline.multiply(slab, scores);
-        if (slab == layout.slabs - 1) finished = group;
+        if (slab == layout.slabs - 1) finished = center_tile;
       }
     }
-    if (++slab == layout.slabs && step < walk.steps) {
+    if (++slab == layout.slabs && step < schedule.steps) {
       slab = 0;
       ++step;
     }
   }
   argmin.finish();
-  if (tally != nullptr && lane_rank() == 0) atomicAdd(&tally->close_looks, 8 * argmin.looks());
+  if (tally != nullptr && lane_rank() == 0) atomicAdd(&tally->candidate_scans, 8 * argmin.scans());
   __syncthreads();
 }
 
-/// After `score_half_tile`: calls `decide(row, terms, leaders)` in one thread for each row.
+/// After `score_half_tile`: calls `decide(row, terms, top two)` in one thread for each row.
 template <class Decide>
 __device__ __forceinline__ void for_each_scored_row(const HalfTile& plan, const HalfLayout& layout,
                                                     RowTile tile, Decide decide) {
   const auto* terms = reinterpret_cast<const RowTerms*>(dynamic_shared() + layout.row_terms);
-  const auto* leaders = reinterpret_cast<const Leaders*>(dynamic_shared() + layout.leaders);
+  const auto* top_two = reinterpret_cast<const HalfTopTwo*>(dynamic_shared() + layout.top_two);
   for (int slot = thread_rank(); slot < tile.size; slot += block_size()) {
-    Leaders found = leaders[slot];
+    HalfTopTwo found = top_two[slot];
     for (int warp = 1; warp < plan.center_warps; ++warp) {
-      found.merge(leaders[warp * plan.rows() + slot]);
+      found.merge(top_two[warp * plan.rows() + slot]);
     }
     decide(tile.rows[slot], terms[slot], found);
   }
   __syncthreads();
 }
 
-__device__ __forceinline__ void count_half_tile(Tally* tally, RowTile tile, int groups) {
+__device__ __forceinline__ void count_half_tile(Tally* tally, RowTile tile, int center_tiles) {
   if (thread_rank() != 0 || tally == nullptr) return;
   atomicAdd(&tally->half_rows, tile.size);
-  atomicAdd(&tally->half_centers, Word(tile.size) * groups * half_group);
+  atomicAdd(&tally->half_centers, Word(tile.size) * center_tiles * warp_tile);
 }
 
 }  // namespace warpmeans::cuda

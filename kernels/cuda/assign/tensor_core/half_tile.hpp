@@ -6,10 +6,6 @@
 
 namespace warpmeans::cuda {
 
-/// A warp scores this many rows against as many centers. Then the 8 ldmatrix of a step take as
-/// long as its 32 mma at the peak rate of Hopper.
-inline constexpr int half_warp_tile = half_group;
-
 WM_SHARED constexpr int half_stages(int depth) { return depth == 64 ? 3 : 4; }
 
 struct HalfTile {
@@ -22,20 +18,20 @@ struct HalfTile {
   bool resident = false;
 
   [[nodiscard]] WM_SHARED int threads() const { return 32 * row_warps * center_warps; }
-  [[nodiscard]] WM_SHARED int rows() const { return half_warp_tile * row_warps; }
-  [[nodiscard]] WM_SHARED int centers() const { return half_warp_tile * center_warps; }
+  [[nodiscard]] WM_SHARED int rows() const { return warp_tile * row_warps; }
+  [[nodiscard]] WM_SHARED int centers() const { return warp_tile * center_warps; }
 };
 
 /// Byte offsets.
 struct HalfLayout {
-  static constexpr int leader_bytes = 20;
+  static constexpr int top_two_bytes = 20;
 
   int slabs;
   int center_slabs;
   int center_terms;
   int row_terms;
   /// By center warp and row.
-  int leaders;
+  int top_two;
   int queue;
   int bytes;
 
@@ -44,8 +40,8 @@ struct HalfLayout {
     center_slabs = (tile.resident ? slabs : stages) * tile.rows() * tile.depth * 2;
     center_terms = center_slabs + stages * tile.centers() * tile.depth * 2;
     row_terms = center_terms + stages * tile.centers() * 8;
-    leaders = row_terms + tile.rows() * 8;
-    queue = leaders + tile.center_warps * tile.rows() * leader_bytes;
+    top_two = row_terms + tile.rows() * 8;
+    queue = top_two + tile.center_warps * tile.rows() * top_two_bytes;
     bytes = queue + 2 * tile.rows() * 4;
   }
 };

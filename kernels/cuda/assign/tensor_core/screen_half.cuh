@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/assign/tensor_core/half_scoring.cuh"
-#include "kernels/cuda/assign/yinyang/model_bands.cuh"
+#include "kernels/cuda/assign/yinyang/group_filter.cuh"
 
 namespace warpmeans::cuda {
 
@@ -25,95 +25,99 @@ class HalfTileScreen {
         shape_(pass.models.shapes[model]),
         model_(model),
         tile_(tile),
-        groups_(divide_up(shape_.k, half_group)),
-        floored_(screen.bands.yields != nullptr && screen.bands.yields[model].in_use()) {}
+        center_tiles_(divide_up(shape_.k, warp_tile)),
+        filters_(screen.groups.payoffs != nullptr && screen.groups.payoffs[model].in_use()) {}
 
   __device__ __forceinline__ void label() {
-    __shared__ BandMask skipped;
-    const Walk walk = screen_.bands.yields != nullptr ? plan_walk(skipped) : Walk(plan_, shape_);
-    if (screen_.bands.yields == nullptr) count_half_tile(pass_.tally, tile_, groups_);
-    score_half_tile<Depth, true>(screen_, plan_, layout_, walk, tile_, pass_.tally,
-                                 [&](int group, const LaneRows& least) {
-                                   if (floored_) renew_floors(group, least);
+    __shared__ GroupMask skipped;
+    const CenterSchedule schedule =
+        screen_.groups.payoffs != nullptr ? make_schedule(skipped) : CenterSchedule(plan_, shape_);
+    if (screen_.groups.payoffs == nullptr) count_half_tile(pass_.tally, tile_, center_tiles_);
+    score_half_tile<Depth, true>(screen_, plan_, layout_, schedule, tile_, pass_.tally,
+                                 [&](int center_tile, const LaneRows& least) {
+                                   if (filters_) renew_lower_bounds(center_tile, least);
                                  });
-    for_each_scored_row(plan_, layout_, tile_, [&](int row, RowTerms terms, const Leaders& found) {
-      decide(row, terms, found, floored_ ? skipped : 0);
-    });
+    for_each_scored_row(plan_, layout_, tile_,
+                        [&](int row, RowTerms terms, const HalfTopTwo& found) {
+                          decide(row, terms, found, filters_ ? skipped : 0);
+                        });
   }
 
  private:
-  [[nodiscard]] __device__ ModelBands bands() const { return {pass_, screen_.bands, model_}; }
+  [[nodiscard]] __device__ GroupFilter filter() const { return {pass_, screen_.groups, model_}; }
 
-  /// Lists the bands that any row needs, from that of the first row's center on and then around.
-  __device__ __forceinline__ Walk plan_walk(BandMask& skipped) const {
-    __shared__ std::uint8_t listed[max_bands];
-    const int shift = screen_.bands.shift;
-    const int last = (groups_ - 1) >> shift;
-    const BandMask all = ~BandMask{0} >> (max_bands - 1 - last);
+  /// Lists the groups that any row needs, from that of the first row's center on and then around.
+  __device__ __forceinline__ CenterSchedule make_schedule(GroupMask& skipped) const {
+    __shared__ std::uint8_t listed[max_yinyang_groups];
+    const int shift = screen_.groups.shift;
+    const int last = (center_tiles_ - 1) >> shift;
+    const GroupMask all = ~GroupMask{0} >> (max_yinyang_groups - 1 - last);
     const int label = max(ModelLabels(pass_, model_).of(tile_.rows[0]), 0);
-    const int start = screen_.place_of(shape_, label) / half_group >> shift;
-    BandMask needed = all;
-    if (floored_) {
-      BandMask own = 0;
+    const int start = screen_.position_of(shape_, label) / warp_tile >> shift;
+    GroupMask needed = all;
+    if (filters_) {
+      GroupMask own = 0;
       for (int slot = thread_rank(); slot < tile_.size; slot += block_size()) {
-        own |= bands().needed(tile_.rows[slot]);
+        own |= filter().needed(tile_.rows[slot]);
       }
       needed &= block_reduce(own, Either{});
     }
 
     const int count = __popcll(needed);
-    const auto rank = [&](int band) { return __popcll(needed & ((BandMask{1} << band) - 1)); };
-    if (const int band = thread_rank(); band <= last && (needed >> band & 1) != 0) {
-      listed[rank(band) - rank(start) + (band < start ? count : 0)] = band;
+    const auto rank = [&](int group) { return __popcll(needed & ((GroupMask{1} << group) - 1)); };
+    if (const int group = thread_rank(); group <= last && (needed >> group & 1) != 0) {
+      listed[rank(group) - rank(start) + (group < start ? count : 0)] = group;
     }
-    const int lacking = (needed >> last) != 0 ? ((last + 1) << shift) - groups_ : 0;
+    const int lacking = (needed >> last) != 0 ? ((last + 1) << shift) - center_tiles_ : 0;
     const int met = (count << shift) - lacking;
     count_half_tile(pass_.tally, tile_, met);
-    if (thread_rank() == 0 && floored_) {
+    if (thread_rank() == 0 && filters_) {
       skipped = all & ~needed;
-      atomicAdd(&screen_.bands.yields[model_].met, Word(tile_.size) * met);
-      atomicAdd(&screen_.bands.yields[model_].offered, Word(tile_.size) * groups_);
+      atomicAdd(&screen_.groups.payoffs[model_].met, Word(tile_.size) * met);
+      atomicAdd(&screen_.groups.payoffs[model_].offered, Word(tile_.size) * center_tiles_);
     }
     __syncthreads();
     return {plan_, shape_, listed, count, shift};
   }
 
-  /// One warp meets all groups of a band, one after another.
-  __device__ __forceinline__ void renew_floors(int group, const LaneRows& least) {
-    const float2 shared_out = share_out_minima(least);
-    band_least_ = {fminf(band_least_.x, shared_out.x), fminf(band_least_.y, shared_out.y)};
-    const int band = group >> screen_.bands.shift;
-    if (group + 1 < groups_ && (group + 1) >> screen_.bands.shift == band) return;
+  /// One warp meets all center tiles of a group, one after another.
+  __device__ __forceinline__ void renew_lower_bounds(int center_tile, const LaneRows& least) {
+    const float2 minima = quad_reduce_scatter(least);
+    group_least_ = {fminf(group_least_.x, minima.x), fminf(group_least_.y, minima.y)};
+    const int group = center_tile >> screen_.groups.shift;
+    if (center_tile + 1 < center_tiles_ && (center_tile + 1) >> screen_.groups.shift == group)
+      return;
     const auto* terms = reinterpret_cast<const RowTerms*>(dynamic_shared() + layout_.row_terms);
     const auto renew = [&](int i, float score) {
       const int slot = first_warp_row(plan_) + lane_row(i);
       if (slot >= tile_.size) return;
-      bands().renew_floor(tile_.rows[slot], band, HalfBound::lower(score, terms[slot]));
+      filter().renew_lower_bound(tile_.rows[slot], group, HalfBound::lower(score, terms[slot]));
     };
-    renew(lane_rank() % 4, band_least_.x);
-    renew(lane_rank() % 4 + 4, band_least_.y);
-    band_least_ = {INFINITY, INFINITY};
+    renew(lane_rank() % 4, group_least_.x);
+    renew(lane_rank() % 4 + 4, group_least_.y);
+    group_least_ = {INFINITY, INFINITY};
   }
 
-  /// The row's nearest center is in none of the `skipped` bands.
-  __device__ __forceinline__ void decide(int row, RowTerms terms, const Leaders& found,
-                                         BandMask skipped) const {
-    const CenterTerms center = screen_.terms[shape_.first_half + found.best_place];
-    const int label = screen_.label_at(shape_, found.best_place);
-    const float reach = screen_.rows.bound.reach(found.best, terms, center);
-    const float upper = HalfBound::upper(reach, terms);
-    if (floored_) bands().renew_anchor(row, found.best_place, upper);
+  /// The row's nearest center is in none of the `skipped` groups.
+  __device__ __forceinline__ void decide(int row, RowTerms terms, const HalfTopTwo& found,
+                                         GroupMask skipped) const {
+    const CenterTerms center = screen_.terms[shape_.first_half + found.best_position];
+    const int label = screen_.label_at(shape_, found.best_position);
+    const float cutoff = screen_.rows.bound.cutoff(found.best, terms, center);
+    const float upper = HalfBound::upper(cutoff, terms);
+    if (filters_) filter().renew_upper_bound(row, found.best_position, upper);
 
     const float others = fminf(found.second, found.rest);
-    if (others > reach) {
+    if (others > cutoff) {
       float lower = HalfBound::lower(others, terms);
-      if (skipped != 0) lower = fminf(lower, bands().distance_to(row, skipped));
-      return ModelLabels(pass_, model_).assign(row, label, screen_.slack(lower, upper));
+      if (skipped != 0) lower = fminf(lower, filter().distance_to(row, skipped));
+      return ModelLabels(pass_, model_).assign(row, label, screen_.bound_gap(lower, upper));
     }
     const bool paired =
-        found.rest > reach &&
-        undecided_.add_pair(model_, {row, {label, screen_.label_at(shape_, found.second_place)}});
-    if (!paired) undecided_.add_open(model_, row);
+        found.rest > cutoff &&
+        undecided_.add_pair(model_,
+                            {row, {label, screen_.label_at(shape_, found.second_position)}});
+    if (!paired) undecided_.add_row(model_, row);
   }
 
   const Pass& pass_;
@@ -124,26 +128,26 @@ class HalfTileScreen {
   const Shape& shape_;
   int model_;
   RowTile tile_;
-  int groups_;
-  bool floored_;
-  float2 band_least_ = {INFINITY, INFINITY};
+  int center_tiles_;
+  bool filters_;
+  float2 group_least_ = {INFINITY, INFINITY};
 };
 
-/// `sorted` comes with `screen.bands`, and lists the rows of the pass that are open.
+/// `sorted` comes with `screen.groups`, and lists the rows of the pass that are active.
 template <int Depth>
 __global__ void __launch_bounds__(block_threads, 1)
     screen_half(Pass pass, HalfScreen screen, SortedRows sorted, Undecided undecided, HalfTile plan,
                 HalfLayout layout) {
-  const Share share(pass.models);
-  if (!pass.covers(share.model)) return;
+  const BlockCoord coord(pass.models);
+  if (!pass.covers(coord.model)) return;
   const RowSource source = sorted.keys == nullptr
                                ? RowSource{pass.range}
-                               : RowSource{{0, sorted.keys[share.model].total},
-                                           sorted.list + share.model * pass.rows.count,
+                               : RowSource{{0, sorted.keys[coord.model].total},
+                                           sorted.list + coord.model * pass.rows.count,
                                            true};
   auto* queue = reinterpret_cast<std::int32_t*>(dynamic_shared() + layout.queue);
-  for_each_open_tile(pass, share, source, plan.rows(), queue, [&](RowTile tile) {
-    HalfTileScreen<Depth>(pass, screen, undecided, plan, layout, share.model, tile).label();
+  for_each_active_tile(pass, coord, source, plan.rows(), queue, [&](RowTile tile) {
+    HalfTileScreen<Depth>(pass, screen, undecided, plan, layout, coord.model, tile).label();
   });
 }
 

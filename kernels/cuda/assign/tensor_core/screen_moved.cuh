@@ -44,34 +44,34 @@ template <int Depth>
 __global__ void __launch_bounds__(block_threads, 1)
     screen_moved(Pass pass, HalfScreen screen, HalfScreen listed, MovedCenters moved, HalfTile plan,
                  HalfLayout layout) {
-  const Share share(pass.models);
-  const int count = moved.lists[share.model].count;
-  if (count == 0 || !pass.covers(share.model)) return;
-  const Shape& shape = pass.models.shapes[share.model];
-  if (screen.bands.yields != nullptr) {
-    // The list must now beat the share of the centers that floors leave.
-    const float left = screen.bands.yields[share.model].share * static_cast<float>(shape.k);
-    if (!list_pays(count, moved.tile_centers, static_cast<int>(left))) return;
+  const BlockCoord coord(pass.models);
+  const int count = moved.lists[coord.model].count;
+  if (count == 0 || !pass.covers(coord.model)) return;
+  const Shape& shape = pass.models.shapes[coord.model];
+  if (screen.groups.payoffs != nullptr) {
+    // The list must now beat the share of the centers that lower bounds leave.
+    const float left = screen.groups.payoffs[coord.model].fraction * static_cast<float>(shape.k);
+    if (!list_pays(count, moved.block_centers, static_cast<int>(left))) return;
   }
   const auto stayed = [&](const ModelLabels& labels, int row) {
     return labels.was_screened(row) && moved.stayed[shape.first + labels.of(row)];
   };
-  const auto decide = [&](int row, RowTerms terms, const Leaders& found) {
-    const ModelLabels labels(pass, share.model);
-    const std::int64_t own = shape.first_half + screen.place_of(shape, labels.of(row));
-    const float reach =
-        screen.rows.bound.reach(score_pair(screen, row, own), terms, screen.terms[own]);
-    if (found.rest > reach) labels.hold_until_a_move(row);
+  const auto decide = [&](int row, RowTerms terms, const HalfTopTwo& found) {
+    const ModelLabels labels(pass, coord.model);
+    const std::int64_t own = shape.first_half + screen.position_of(shape, labels.of(row));
+    const float cutoff =
+        screen.rows.bound.cutoff(score_pair(screen, row, own), terms, screen.terms[own]);
+    if (found.rest > cutoff) labels.hold_until_a_move(row);
   };
   const auto screen_tile = [&](RowTile tile) {
-    count_half_tile(pass.tally, tile, divide_up(count, half_group));
-    score_half_tile<Depth, false>(listed, plan, layout, Walk(plan, listed_shape(shape, count)),
-                                  tile, pass.tally,
-                                  [](int /*group*/, const LaneRows& /*least*/) {});
+    count_half_tile(pass.tally, tile, divide_up(count, warp_tile));
+    score_half_tile<Depth, false>(
+        listed, plan, layout, CenterSchedule(plan, listed_shape(shape, count)), tile, pass.tally,
+        [](int /*center_tile*/, const LaneRows& /*least*/) {});
     for_each_scored_row(plan, layout, tile, decide);
   };
   auto* queue = reinterpret_cast<std::int32_t*>(dynamic_shared() + layout.queue);
-  for_each_open_tile(pass, share, {pass.range}, plan.rows(), queue, screen_tile, stayed);
+  for_each_active_tile(pass, coord, {pass.range}, plan.rows(), queue, screen_tile, stayed);
 }
 
 }  // namespace warpmeans::cuda

@@ -16,7 +16,7 @@ static_assert(max_packed_k <= 1 << HalfBound::label_bits);
 
 /// The two least scores of a row. Each carries its label in its last bits, so they cost four
 /// operations a score, and no comparison.
-struct MarkedBest {
+struct PackedTopTwo {
   static constexpr unsigned label_mask = (1U << HalfBound::label_bits) - 1;
 
   float best = INFINITY;
@@ -34,10 +34,11 @@ struct MarkedBest {
 
   /// Of two rows, the lane whose `flip` bit is set keeps the odd one, and its partner the even one.
   /// Returns the scores of both lanes for the row that is kept.
-  __device__ __forceinline__ static MarkedBest trade(MarkedBest even, MarkedBest odd, int flip) {
+  __device__ __forceinline__ static PackedTopTwo exchange(PackedTopTwo even, PackedTopTwo odd,
+                                                          int flip) {
     const bool keeps_odd = (lane_rank() & flip) != 0;
-    const MarkedBest kept = keeps_odd ? odd : even;
-    const MarkedBest given = keeps_odd ? even : odd;
+    const PackedTopTwo kept = keeps_odd ? odd : even;
+    const PackedTopTwo given = keeps_odd ? even : odd;
     const float best = __shfl_xor_sync(all_lanes, given.best, flip);
     const float second = __shfl_xor_sync(all_lanes, given.second, flip);
     return {fminf(kept.best, best), fminf(fminf(kept.second, second), fmaxf(kept.best, best))};
@@ -93,11 +94,11 @@ class PackedTile {
 
   /// The `last` pack shares the rows with no other, so it reads only those that it needs.
   __device__ __forceinline__ void label(const Pack& pack, const Strip<Steps>* strips, bool last) {
-    const int open = queue_open_rows(pack);
-    if (open == 0) return;
-    if (!staged_) stage_rows(last, last ? open : size_);
-    for (int first = 0; first < open; first += batch_rows) {
-      label_batch(pack, strips + pack.first_strip, first, open);
+    const int active = queue_active_rows(pack);
+    if (active == 0) return;
+    if (!staged_) stage_rows(last, last ? active : size_);
+    for (int first = 0; first < active; first += batch_rows) {
+      label_batch(pack, strips + pack.first_strip, first, active);
     }
     __syncwarp();
   }
@@ -119,7 +120,7 @@ class PackedTile {
     unsigned bits;
 
     [[nodiscard]] __device__ int slot() const { return static_cast<int>(bits >> 1 & 127); }
-    [[nodiscard]] __device__ bool open(int member) const { return (bits >> 8 * member & 1) != 0; }
+    [[nodiscard]] __device__ bool active(int member) const { return (bits >> 8 * member & 1) != 0; }
   };
   static_assert(capacity <= 128);
 
@@ -131,19 +132,20 @@ class PackedTile {
     return *reinterpret_cast<RowTerms*>(lines_ + slot * line_bytes + 16 * chunks);
   }
 
-  __device__ __forceinline__ int queue_open_rows(const Pack& pack) const {
-    unsigned open = 0;  // a byte for each model, with a bit for each of the lane's slots
+  __device__ __forceinline__ int queue_active_rows(const Pack& pack) const {
+    unsigned active = 0;  // a byte for each model, with a bit for each of the lane's slots
 #pragma unroll 1
     for (int member = 0; member < pack.count; ++member) {
       if (!pass_.covers(pack.models[member])) continue;
       const ModelLabels labels(pass_, pack.models[member]);
-      open |= labels.open_among<slots_per_lane>(first_ + lane_rank(), warp_lanes, first_ + size_)
-              << 8 * member;
+      active |=
+          labels.active_among<slots_per_lane>(first_ + lane_rank(), warp_lanes, first_ + size_)
+          << 8 * member;
     }
     int queued = 0;
 #pragma unroll
     for (int i = 0; i < slots_per_lane; ++i) {
-      const unsigned models = open >> i & model_bits;
+      const unsigned models = active >> i & model_bits;
       const unsigned lanes = __ballot_sync(all_lanes, models != 0);
       if (models != 0) {
         queue()[queued + __popc(lanes & ((1U << lane_rank()) - 1))] =
@@ -152,7 +154,7 @@ class PackedTile {
       queued += __popc(lanes);
     }
     if (pass_.tally != nullptr) {
-      atomicAdd(&pass_.tally->half_rows, __popc(open));
+      atomicAdd(&pass_.tally->half_rows, __popc(active));
       if (lane_rank() == 0) {
         atomicAdd(&pass_.tally->half_centers, queued * pack.strips * strip_centers);
       }
@@ -194,7 +196,7 @@ class PackedTile {
 
   /// Scores the entries from `first` on. Those past `end` repeat the last.
   __device__ __forceinline__ void score(const Pack& pack, const Strip<Steps>* strips, int first,
-                                        int end, MarkedBest (&found)[quad_rows]) const {
+                                        int end, PackedTopTwo (&found)[quad_rows]) const {
     const auto slot_at = [&](int offset) { return queue()[min(first + offset, end - 1)].slot(); };
     std::uint32_t rows[quad_rows / 2][Steps][4];
 #pragma unroll
@@ -238,15 +240,15 @@ class PackedTile {
 
   __device__ __forceinline__ void label_batch(const Pack& pack, const Strip<Steps>* strips,
                                               int first, int end) const {
-    MarkedBest found[quad_rows];
+    PackedTopTwo found[quad_rows];
     score(pack, strips, first, end, found);
 
     // Each lane decides four rows of its own model, or one row of a model that the quad shares.
     const bool lone = pack.count == 1;
     const int lane = lane_rank() % 4;
     if (lone) {
-      found[0] = MarkedBest::trade(MarkedBest::trade(found[0], found[1], 1),
-                                   MarkedBest::trade(found[2], found[3], 1), 2);
+      found[0] = PackedTopTwo::exchange(PackedTopTwo::exchange(found[0], found[1], 1),
+                                        PackedTopTwo::exchange(found[2], found[3], 1), 2);
     }
     const int model = pack.models[lane];
     const ModelLabels labels(pass_, model);
@@ -255,7 +257,7 @@ class PackedTile {
       const int index = first + 8 * (lone ? lane : i) + lane_rank() / 4;
       if ((lone && i > 0) || index >= end) break;
       const Entry entry = queue()[index];
-      if (!lone && !entry.open(lane)) continue;
+      if (!lone && !entry.active(lane)) continue;
       const int label = found[i].label();
       const CenterTerms center = lone ? strips[label / strip_centers].terms[label % strip_centers]
                                       : strips[label / 2].terms[2 * lane + label % 2];
@@ -264,13 +266,14 @@ class PackedTile {
   }
 
   __device__ __forceinline__ void decide(const ModelLabels& labels, int model, int slot,
-                                         MarkedBest found, CenterTerms center) const {
+                                         PackedTopTwo found, CenterTerms center) const {
     const auto row = static_cast<std::int32_t>(first_ + slot);
     const RowTerms own = terms(slot);
-    const float reach = screen_.rows.bound.reach(found.best, own, center);
-    if (!(found.second > reach)) return undecided_.add_open(model, row);
-    labels.assign(row, found.label(),
-                  screen_.slack(HalfBound::lower(found.second, own), HalfBound::upper(reach, own)));
+    const float cutoff = screen_.rows.bound.cutoff(found.best, own, center);
+    if (!(found.second > cutoff)) return undecided_.add_row(model, row);
+    labels.assign(
+        row, found.label(),
+        screen_.bound_gap(HalfBound::lower(found.second, own), HalfBound::upper(cutoff, own)));
   }
 
   const Pass& pass_;

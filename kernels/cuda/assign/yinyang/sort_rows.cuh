@@ -1,50 +1,51 @@
-// Lists the rows whose bounds fail by the place of their center, with a counting sort. The rows of
-// a tile then need the same few bands, and find their nearest center in the first that they meet.
+// Lists the rows whose bounds fail by the position of their center, with a counting sort. The rows
+// of a tile then need the same few groups, and find their nearest center in the first that they
+// meet.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/cuda/assign/yinyang/model_bands.cuh"
+#include "kernels/cuda/assign/yinyang/group_filter.cuh"
 
 namespace warpmeans::cuda {
 
 inline constexpr int sort_rows_per_thread = 4;
 
-/// Calls `visit(row, key)` for the open rows in the block's share. The loads for several rows start
-/// before the first is needed.
+/// Calls `visit(row, key)` for the active rows in the block's coord. The loads for several rows
+/// start before the first is needed.
 template <class Visit>
-__device__ __forceinline__ void for_each_open_key(const Pass& pass, const HalfScreen& screen,
-                                                  const SortedRows& sorted, const Share& share,
-                                                  Visit visit) {
+__device__ __forceinline__ void for_each_active_key(const Pass& pass, const HalfScreen& screen,
+                                                    const SortedRows& sorted,
+                                                    const BlockCoord& coord, Visit visit) {
   constexpr int tile_rows = sort_rows_per_thread * block_threads;
-  const ModelLabels labels(pass, share.model);
-  const Shape shape = pass.models.shapes[share.model];
-  for (std::int64_t first = pass.range.begin + share.block * tile_rows + thread_rank();
-       first < pass.range.end; first += share.blocks * tile_rows) {
-    const unsigned open =
-        labels.open_among<sort_rows_per_thread>(first, block_threads, pass.range.end);
-    int places[sort_rows_per_thread];
+  const ModelLabels labels(pass, coord.model);
+  const Shape shape = pass.models.shapes[coord.model];
+  for (std::int64_t first = pass.range.begin + coord.block * tile_rows + thread_rank();
+       first < pass.range.end; first += coord.blocks * tile_rows) {
+    const unsigned active =
+        labels.active_among<sort_rows_per_thread>(first, block_threads, pass.range.end);
+    int positions[sort_rows_per_thread];
 #pragma unroll
     for (int i = 0; i < sort_rows_per_thread; ++i) {
       const std::int64_t row = min(first + i * block_threads, pass.range.end - 1);
-      places[i] = screen.places[shape.first + max(labels.of(row), 0)];
+      positions[i] = screen.positions[shape.first + max(labels.of(row), 0)];
     }
 #pragma unroll
     for (int i = 0; i < sort_rows_per_thread; ++i) {
-      if ((open >> i & 1) == 0) continue;
-      visit(static_cast<std::int32_t>(first + i * block_threads), places[i] >> sorted.key_shift);
+      if ((active >> i & 1) == 0) continue;
+      visit(static_cast<std::int32_t>(first + i * block_threads), positions[i] >> sorted.key_shift);
     }
   }
 }
 
-/// Counts the block's open rows by key, into shared memory.
+/// Counts the block's active rows by key, into shared memory.
 __device__ __forceinline__ void count_keys(const Pass& pass, const HalfScreen& screen,
-                                           const SortedRows& sorted, const Share& share,
+                                           const SortedRows& sorted, const BlockCoord& coord,
                                            unsigned* counts) {
   for (int key = thread_rank(); key < sort_keys; key += block_threads) counts[key] = 0;
   __syncthreads();
-  for_each_open_key(pass, screen, sorted, share,
-                    [&](int /*row*/, int key) { atomicAdd(&counts[key], 1); });
+  for_each_active_key(pass, screen, sorted, coord,
+                      [&](int /*row*/, int key) { atomicAdd(&counts[key], 1); });
   __syncthreads();
 }
 
@@ -66,37 +67,37 @@ __device__ __forceinline__ void start_cursors(SortedRows::Keys& keys) {
   if (thread_rank() == block_threads - 1) keys.total = cursor;
 }
 
-/// Also brings the bands up to date for the pass.
+/// Also brings the groups up to date for the pass.
 static __global__ void __launch_bounds__(block_threads)
-    count_open_rows(Pass pass, HalfScreen screen, SortedRows sorted) {
+    count_active_rows(Pass pass, HalfScreen screen, SortedRows sorted) {
   __shared__ unsigned counts[sort_keys];
-  const Share share(pass.models);
-  if (!pass.covers(share.model)) return;
-  SortedRows::Keys& keys = sorted.keys[share.model];
-  count_keys(pass, screen, sorted, share, counts);
+  const BlockCoord coord(pass.models);
+  if (!pass.covers(coord.model)) return;
+  SortedRows::Keys& keys = sorted.keys[coord.model];
+  count_keys(pass, screen, sorted, coord, counts);
   for (int key = thread_rank(); key < sort_keys; key += block_threads) {
     if (counts[key] != 0) atomicAdd(&keys.counts[key], counts[key]);
   }
-  if (!arrives_last(&keys.arrivals, share.blocks)) return;
+  if (!arrives_last(&keys.arrivals, coord.blocks)) return;
   start_cursors(keys);
-  advance_bands(screen.bands, share.model);
+  advance_groups(screen.groups, coord.model);
 }
 
 /// A block claims room for all its rows of a key at once, so no row takes a global atomic.
 static __global__ void __launch_bounds__(block_threads)
-    list_open_rows(Pass pass, HalfScreen screen, SortedRows sorted) {
+    list_active_rows(Pass pass, HalfScreen screen, SortedRows sorted) {
   __shared__ unsigned cursors[sort_keys];
-  const Share share(pass.models);
-  if (!pass.covers(share.model)) return;
-  count_keys(pass, screen, sorted, share, cursors);
+  const BlockCoord coord(pass.models);
+  if (!pass.covers(coord.model)) return;
+  count_keys(pass, screen, sorted, coord, cursors);
   for (int key = thread_rank(); key < sort_keys; key += block_threads) {
     if (cursors[key] == 0) continue;
-    cursors[key] = atomicAdd(&sorted.keys[share.model].cursors[key], cursors[key]);
+    cursors[key] = atomicAdd(&sorted.keys[coord.model].cursors[key], cursors[key]);
   }
   __syncthreads();
-  std::int32_t* list = sorted.list + share.model * pass.rows.count;
-  for_each_open_key(pass, screen, sorted, share,
-                    [&](int row, int key) { list[atomicAdd(&cursors[key], 1)] = row; });
+  std::int32_t* list = sorted.list + coord.model * pass.rows.count;
+  for_each_active_key(pass, screen, sorted, coord,
+                      [&](int row, int key) { list[atomicAdd(&cursors[key], 1)] = row; });
 }
 
 }  // namespace warpmeans::cuda

@@ -79,11 +79,11 @@ class Offers {
     byte_screen_bounds(&codes_[index * panel_size_], cols_, candidate_codes_.data(), count_, space,
                        lower, unused);
     std::fill_n(offers, group_offers, std::numeric_limits<double>::infinity());
-    const double to_frame = source_.scaling.scale * source_.scaling.scale;
+    const double squared_scale = source_.scaling.scale * source_.scaling.scale;
     const std::int64_t first = index * panel_rows;
     for (int lane = 0; lane < std::min<std::int64_t>(panel_rows, source_.order.count - first);
          ++lane) {
-      const double limit = current[lane] * to_frame;
+      const double limit = current[lane] * squared_scale;
       bool staged = false;
       for (int i = 0; i < count_; ++i) {
         if (lower[i * panel_rows + lane] > limit) continue;

@@ -1,9 +1,10 @@
-// A wave of scored rows, in groups, meets all rows a stretch of tiles at a time. The workers pack
-// a stretch together and then take a group each, so no copy of the input is ever held, and a sum
-// has one writer.
+// A query chunk of scored rows, in groups, meets all rows a data chunk of tiles at a time. The
+// workers pack a data chunk together and then take a group each, so no copy of the input is ever
+// held, and a sum has one writer.
 //
 // If every row is scored and clusters come one after another, each distance serves both its rows:
-// a wave meets only the rows from its own first one on, and mirrors its sums to the later ones.
+// a query chunk meets only the rows from its own first one on, and mirrors its sums to the later
+// ones.
 #include "backends/cpu/silhouette/pass.hpp"
 
 #include <algorithm>
@@ -20,7 +21,7 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// What a group knows of one labeling.
-struct Standing {
+struct RunningScore {
   /// As float64, so that `close_cluster` is vectorized on every instruction set.
   double cluster[group_rows];
   double own_sum[group_rows];
@@ -29,14 +30,14 @@ struct Standing {
 
 /// Takes a cluster's finished sums out of its slot.
 void close_cluster(double* __restrict sums, std::int32_t cluster, std::int32_t size,
-                   Standing& __restrict standing) {
+                   RunningScore& __restrict running) {
   const double inverse = 1.0 / size;
   for (int lane = 0; lane < group_rows; ++lane) {
-    const bool own = standing.cluster[lane] == cluster;
+    const bool own = running.cluster[lane] == cluster;
     const double sum = sums[lane];
     const double mean = sum * inverse + (own ? infinity : 0.0);
-    standing.own_sum[lane] += own ? sum : 0.0;
-    standing.nearest_mean[lane] = std::min(standing.nearest_mean[lane], mean);
+    running.own_sum[lane] += own ? sum : 0.0;
+    running.nearest_mean[lane] = std::min(running.nearest_mean[lane], mean);
     sums[lane] = 0;
   }
 }
@@ -69,15 +70,15 @@ class Scorer {
   std::int64_t score(std::int32_t* untrusted) {
     std::int64_t rejected = 0;
     for (std::int64_t next = 0; next < count_; next = groups_.back().end()) {
-      form_wave(next);
-      const std::int64_t wave = std::ssize(groups_);
-      for_each(wave, 4.0 * group_rows * cols_, [&](std::int64_t group) {
+      form_query_chunk(next);
+      const std::int64_t groups = std::ssize(groups_);
+      for_each(groups, 4.0 * group_rows * cols_, [&](std::int64_t group) {
         start_group(group);
-        start_standings(group);
+        start_running_scores(group);
       });
       meet_rows(mirrors_ ? next : 0);
-      for_each(wave, group_rows * labels_.slots, [&](std::int64_t group) { close_group(group); });
-      for (std::int64_t group = 0; group < wave; ++group) {
+      for_each(groups, group_rows * labels_.slots, [&](std::int64_t group) { close_group(group); });
+      for (std::int64_t group = 0; group < groups; ++group) {
         for (int lane = 0; lane < groups_[group].size; ++lane) {
           if (!record(group, lane)) untrusted[rejected++] = member(groups_[group].first + lane);
         }
@@ -89,11 +90,11 @@ class Scorer {
   /// `totals` is slots x scored rows.
   void add_to(std::span<double> totals) {
     for (std::int64_t next = 0; next < count_; next = groups_.back().end()) {
-      form_wave(next);
-      const std::int64_t wave = std::ssize(groups_);
-      for_each(wave, 4.0 * group_rows * cols_, [&](std::int64_t group) { start_group(group); });
+      form_query_chunk(next);
+      const std::int64_t groups = std::ssize(groups_);
+      for_each(groups, 4.0 * group_rows * cols_, [&](std::int64_t group) { start_group(group); });
       meet_rows(0);
-      for_each(wave, group_rows * labels_.slots, [&](std::int64_t group) {
+      for_each(groups, group_rows * labels_.slots, [&](std::int64_t group) {
         for (int slot = 0; slot < labels_.slots; ++slot) {
           double* total = &totals[slot * count_ + groups_[group].first];
           const double* sums = slot_sums(group, slot);
@@ -117,31 +118,31 @@ class Scorer {
     constexpr std::int64_t real = sizeof(Real);
     const std::int64_t tile_bytes =
         tile_rows * (cols_ * real + 1) + sizeof(TileCounts) + max_terms_ * sizeof(TileTerm);
-    // A stretch should stay in L2, and give each worker a tile to pack.
+    // A data chunk should stay in L2, and give each worker a tile to pack.
     tiles_ = std::max<std::int64_t>(pass_.threads.size(),
                                     std::min<std::int64_t>(32, (1 << 19) / tile_bytes));
     tiles_ = std::clamp<std::int64_t>(budget / 3 / tile_bytes, 1,
                                       std::min(tiles_, divide_up(rows_, tile_rows)));
     const std::int64_t mirrored = mirrors_ ? tiles_ * tile_rows : 0;
     const std::int64_t group_bytes = group_rows * (cols_ * real + labels_.slots * 8) +
-                                     pass_.outputs.size() * sizeof(Standing) + mirrored * real;
-    // A long wave spreads the cost of packing, but pairs within it are not mirrored.
+                                     pass_.outputs.size() * sizeof(RunningScore) + mirrored * real;
+    // A long query chunk spreads the cost of packing, but pairs within it are not mirrored.
     const std::int64_t wanted = std::max<std::int64_t>(
         4 * pass_.threads.size(),
         mirrors_ ? std::min<std::int64_t>(64, rows_ / 16 / group_rows) : 128);
-    wave_ = std::clamp<std::int64_t>((budget - tiles_ * tile_bytes) / group_bytes, 1,
-                                     std::min(wanted, divide_up(count_, group_rows)));
-    if (wave_ > pass_.threads.size() && wave_ * group_rows < count_)
-      wave_ -= wave_ % pass_.threads.size();
+    chunk_groups_ = std::clamp<std::int64_t>((budget - tiles_ * tile_bytes) / group_bytes, 1,
+                                             std::min(wanted, divide_up(count_, group_rows)));
+    if (chunk_groups_ > pass_.threads.size() && chunk_groups_ * group_rows < count_)
+      chunk_groups_ -= chunk_groups_ % pass_.threads.size();
 
     tile_values_ = memory.take<Real>(tiles_ * tile_rows * cols_);
     runs_ = memory.take<TileRun>(tiles_ * tile_rows / 2);
     terms_ = memory.take<TileTerm>(tiles_ * max_terms_);
     counts_ = memory.take<TileCounts>(tiles_);
-    group_values_ = memory.take<Real>(wave_ * group_rows * cols_);
-    sums_ = memory.take<double>(wave_ * group_rows * labels_.slots);
-    standings_ = memory.take<Standing>(wave_ * pass_.outputs.size());
-    mirrored_ = memory.take<Real>(wave_ * mirrored);
+    group_values_ = memory.take<Real>(chunk_groups_ * group_rows * cols_);
+    sums_ = memory.take<double>(chunk_groups_ * group_rows * labels_.slots);
+    running_scores_ = memory.take<RunningScore>(chunk_groups_ * pass_.outputs.size());
+    mirrored_ = memory.take<Real>(chunk_groups_ * mirrored);
   }
 
   template <class Body>
@@ -175,13 +176,13 @@ class Scorer {
     return sums_.data() + (group * labels_.slots + slot) * group_rows;
   }
 
-  Standing& standing(std::int64_t group, std::int64_t labeling) {
-    return standings_.data()[group * labelings_ + labeling];
+  RunningScore& running(std::int64_t group, std::int64_t labeling) {
+    return running_scores_.data()[group * labelings_ + labeling];
   }
 
-  void form_wave(std::int64_t next) {
+  void form_query_chunk(std::int64_t next) {
     groups_.clear();
-    while (next < count_ && std::ssize(groups_) < wave_) {
+    while (next < count_ && std::ssize(groups_) < chunk_groups_) {
       Group group{next, static_cast<int>(std::min<std::int64_t>(group_rows, count_ - next))};
       // A mirrored sum must belong to one cluster.
       while (mirrors_ && cluster_at(group.end() - 1) != cluster_at(next)) --group.size;
@@ -198,11 +199,11 @@ class Scorer {
     }
   }
 
-  void start_standings(std::int64_t group) {
+  void start_running_scores(std::int64_t group) {
     for (int lane = 0; lane < group_rows; ++lane) {
       const std::int64_t index = index_at(group, lane);
       for (std::int64_t labeling = 0; labeling < labelings_; ++labeling) {
-        Standing& start = standing(group, labeling);
+        RunningScore& start = running(group, labeling);
         start.cluster[lane] = labels_.labelings[labeling].of(member(index));
         start.own_sum[lane] = 0;
         start.nearest_mean[lane] = mirrors_ ? inherited_.data()[index].nearest_mean : infinity;
@@ -218,7 +219,7 @@ class Scorer {
     with_element_type(rows.type, [&, scaling = scaling_, cols = cols_](auto tag) {
       const auto values = rows.template typed<decltype(tag)>(row);
       for (int col = 0; col < cols; ++col) {
-        out[col * stride] = static_cast<Real>(scaling.place(values[col], col));
+        out[col * stride] = static_cast<Real>(scaling.apply(values[col], col));
       }
     });
   }
@@ -232,25 +233,25 @@ class Scorer {
                                              terms_.data() + tile * max_terms_);
   }
 
-  /// The wave meets the rows from a place in the order on.
+  /// The query chunk meets the rows from a place in the order on.
   void meet_rows(std::int64_t place) {
     for (; place < rows_; place += tiles_ * tile_rows) {
-      meet_stretch(place, std::min(tiles_, divide_up(rows_ - place, tile_rows)));
+      meet_data_chunk(place, std::min(tiles_, divide_up(rows_ - place, tile_rows)));
     }
   }
 
-  void meet_stretch(std::int64_t first, std::int64_t tiles) {
-    const std::int64_t wave = std::ssize(groups_);
+  void meet_data_chunk(std::int64_t first, std::int64_t tiles) {
+    const std::int64_t groups = std::ssize(groups_);
     for_each(tiles, tile_rows * (4.0 * cols_ + 32.0 * static_cast<double>(labelings_)),
              [&](std::int64_t tile) { pack_tile(tile, tile_at(first + tile * tile_rows)); });
     const auto pairs = static_cast<double>(tiles * tile_rows * group_rows);
-    for_each(wave, pairs * static_cast<double>(cols_ + labelings_ + 4) / 4,
+    for_each(groups, pairs * static_cast<double>(cols_ + labelings_ + 4) / 4,
              [&](std::int64_t group) {
                for (std::int64_t tile = 0; tile < tiles; ++tile)
                  meet_tile(group, tile, first + tile * tile_rows);
              });
     if (!mirrors_) return;
-    for_each(tiles, 4.0 * static_cast<double>(wave * tile_rows),
+    for_each(tiles, 4.0 * static_cast<double>(groups * tile_rows),
              [&](std::int64_t tile) { inherit(tile, first + tile * tile_rows); });
   }
 
@@ -277,7 +278,7 @@ class Scorer {
     if (labels_.by_cluster) close_clusters(group, 0, cluster_at(place), cluster_at(place + size));
   }
 
-  /// Adds the wave's mirrored sums to the rows of a tile that come after the wave.
+  /// Adds the query chunk's mirrored sums to the rows of a tile that come after the query chunk.
   void inherit(std::int64_t tile, std::int64_t place) {
     const std::int64_t begin = std::max<std::int64_t>(0, groups_.back().end() - place);
     const auto end = std::ssize(tile_at(place));
@@ -300,7 +301,7 @@ class Scorer {
     for (std::int32_t cluster = first; cluster < end; ++cluster) {
       if (clusters.sizes[cluster] == 0) continue;
       close_cluster(slot_sums(group, labels_.slot(clusters, cluster)), cluster,
-                    clusters.sizes[cluster], standing(group, labeling));
+                    clusters.sizes[cluster], running(group, labeling));
     }
   }
 
@@ -315,20 +316,20 @@ class Scorer {
   bool record(std::int64_t group, int lane) {
     const std::int64_t index = groups_[group].first + lane;
     const auto own_size = [&](std::int64_t labeling) {
-      const auto own = static_cast<std::int32_t>(standing(group, labeling).cluster[lane]);
+      const auto own = static_cast<std::int32_t>(running(group, labeling).cluster[lane]);
       return labels_.labelings[labeling].sizes[own];
     };
     if constexpr (std::is_same_v<Real, float>) {
-      const double reach = scaling_.reach(scored_, member(index), pass_.metric);
+      const double norm = scaling_.norm(scored_, member(index), pass_.metric);
       for (std::int64_t labeling = 0; labeling < labelings_; ++labeling) {
-        const Standing& last = standing(group, labeling);
-        if (!trusted(last.own_sum[lane], own_size(labeling), last.nearest_mean[lane], reach)) {
+        const RunningScore& last = running(group, labeling);
+        if (!trusted(last.own_sum[lane], own_size(labeling), last.nearest_mean[lane], norm)) {
           return false;
         }
       }
     }
     for (std::int64_t labeling = 0; labeling < labelings_; ++labeling) {
-      const Standing& last = standing(group, labeling);
+      const RunningScore& last = running(group, labeling);
       const double score =
           silhouette_score(last.own_sum[lane], own_size(labeling), last.nearest_mean[lane]);
       const SilhouetteOutput& output = pass_.outputs[labeling];
@@ -352,19 +353,19 @@ class Scorer {
   bool mirrors_;
   Buffer<InheritedSums> inherited_;
 
-  // The stretch.
+  // The data chunk.
   std::int64_t tiles_ = 0;
   Buffer<Real> tile_values_;
   Buffer<TileRun> runs_;
   Buffer<TileTerm> terms_;
   Buffer<TileCounts> counts_;
 
-  // The wave.
-  std::int64_t wave_ = 0;
+  // The query chunk.
+  std::int64_t chunk_groups_ = 0;
   std::vector<Group> groups_;
   Buffer<Real> group_values_;
   Buffer<double> sums_;
-  Buffer<Standing> standings_;
+  Buffer<RunningScore> running_scores_;
   Buffer<Real> mirrored_;
 };
 

@@ -19,7 +19,7 @@ Pass whole_pass(const Context& context, const ModelSet& models, const Labels& la
 }
 
 void label_in_parts(const Context& context, const Labeler& labeler, Pass pass) {
-  context.for_each_part(labeler.part_rows(), [&](RowRange range) {
+  context.for_each_row_range(labeler.rows_per_launch(), [&](RowRange range) {
     pass.range = range;
     labeler.label(context, pass);
   });
@@ -52,7 +52,7 @@ class Batch final : public core::PartBatch {
 
   void assign_and_accumulate() override {
     Loop& current = loop();
-    const bool in_parts = labeler().part_rows() < context_.rows.count;
+    const bool in_parts = labeler().rows_per_launch() < context_.rows.count;
     const auto launches = [this](const Context& context) { assign(context, pass(false)); };
     // A pass in parts waits for each, which a graph cannot do and need not.
     in_parts ? launches(context_) : current.assignment.run(context_, launches);

@@ -31,10 +31,10 @@ Folded mean_of(std::span<const Center> centers) {
 }
 
 /// Splits the centers by a few rounds of 2-means with fixed sizes, and then each side likewise.
-void bisect(std::span<Center> centers, std::size_t group) {
+void bisect(std::span<Center> centers, std::size_t center_tile) {
   constexpr int rounds = 4;
-  if (centers.size() <= group) return;
-  const std::size_t left = group * std::bit_floor((centers.size() - 1) / group);
+  if (centers.size() <= center_tile) return;
+  const std::size_t left = center_tile * std::bit_floor((centers.size() - 1) / center_tile);
   for (int round = 0; round < rounds; ++round) {
     Folded axis = mean_of(centers.subspan(left));
     std::ranges::transform(axis, mean_of(centers.first(left)), axis.begin(), std::minus{});
@@ -46,13 +46,14 @@ void bisect(std::span<Center> centers, std::size_t group) {
     std::ranges::nth_element(centers, centers.begin() + std::ssize(centers.first(left)), {},
                              &Center::along);
   }
-  bisect(centers.first(left), group);
-  bisect(centers.subspan(left), group);
+  bisect(centers.first(left), center_tile);
+  bisect(centers.subspan(left), center_tile);
 }
 
 }  // namespace
 
-std::vector<std::int32_t> order_centers(std::span<const double> centers, int cols, int group) {
+std::vector<std::int32_t> order_centers(std::span<const double> centers, int cols,
+                                        int center_tile) {
   std::vector<Folded> folded(centers.size() / cols);
   std::vector<Center> order;
   order.reserve(folded.size());
@@ -61,7 +62,7 @@ std::vector<std::int32_t> order_centers(std::span<const double> centers, int col
     for (int col = 0; col < cols; ++col) center[col % folded_cols] += *value++;
     order.push_back({&center, 0});
   }
-  bisect(order, group);
+  bisect(order, center_tile);
 
   std::vector<std::int32_t> labels(order.size());
   std::ranges::transform(order, labels.begin(), [&](const Center& center) {

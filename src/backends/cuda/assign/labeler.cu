@@ -13,7 +13,7 @@
 namespace warpmeans::cuda {
 namespace {
 
-std::int64_t open_capacity(std::int64_t rows) { return divide_up(rows, 8); }
+std::int64_t row_capacity(std::int64_t rows) { return divide_up(rows, 8); }
 
 /// Past an eighth of the rows, confirming pairs can cost more than the float32 screen. From 256
 /// centers it never does, even where float64 runs at a 64th of the rate, so there the models share
@@ -42,13 +42,13 @@ auto narrow_kernel(int width) {
 }  // namespace
 
 std::size_t Labeler::model_bytes(const Rows& rows, int k) {
-  const std::size_t floats = sizeof(float) * round_up(k, float_group) * round_up(rows.cols, 8);
+  const std::size_t floats = sizeof(float) * round_up(k, float_vector) * round_up(rows.cols, 8);
   const std::size_t halves =
-      round_up(k, half_group) *
+      round_up(k, warp_tile) *
       (sizeof(__half) * round_up(rows.cols, half_center_multiple) + sizeof(CenterTerms));
   const std::size_t moved = halves / 2 + k * sizeof(bool);
   return floats + halves + moved + pair_capacity(rows.count, k, 1) * sizeof(Pair) +
-         open_capacity(rows.count) * sizeof(std::int32_t);
+         row_capacity(rows.count) * sizeof(std::int32_t);
 }
 
 std::size_t Labeler::scratch_bytes(const Rows& rows, std::int64_t clusters) {
@@ -85,8 +85,8 @@ Labeler::Labeler(const Context& context, const ModelSet& models, RowCopies& copi
          0, models.view(), rows.cols, floats_, halves_);
 
   constexpr int tensor_core_gain = 8;
-  part_rows_ = context.part_rows(models.clusters() * rows.cols /
-                                 (half_rows != nullptr ? tensor_core_gain : 1));
+  rows_per_launch_ = context.rows_per_launch(models.clusters() * rows.cols /
+                                             (half_rows != nullptr ? tensor_core_gain : 1));
 }
 
 void Labeler::prepare_half(const Context& context, const HalfRows& rows) {
@@ -100,14 +100,14 @@ void Labeler::prepare_half(const Context& context, const HalfRows& rows) {
   halves_ = {rows, half_centers_.data(), pitch, center_terms_.data(),
              static_cast<float>(floats_.scaling.scale / rows.scaling.scale)};
 
-  const std::int64_t rows_open = open_capacity(context.rows.count);
+  const std::int64_t rows_listed = row_capacity(context.rows.count);
   const std::int64_t rows_paired =
       screen_ == Screen::half ? pair_capacity(context.rows.count, models_.max_k(), count) : 0;
   counts_ = context.zeros<Undecided::Counts>(count);
   pairs_ = context.memory.take<Pair>(count * rows_paired);
-  open_ = context.memory.take<std::int32_t>(count * rows_open);
-  undecided_ = {counts_.data(), pairs_.data(), open_.data(), static_cast<unsigned>(rows_paired),
-                static_cast<unsigned>(rows_open)};
+  undecided_rows_ = context.memory.take<std::int32_t>(count * rows_listed);
+  undecided_ = {counts_.data(), pairs_.data(), undecided_rows_.data(),
+                static_cast<unsigned>(rows_paired), static_cast<unsigned>(rows_listed)};
 }
 
 void Labeler::prepare_skips(const Context& context) {
@@ -118,13 +118,13 @@ void Labeler::prepare_skips(const Context& context) {
   if (chosen(context.plan.moved_lists, rows > wave)) prepare_moved(context);
 
   const bool pays = rows >= 4 * wave && models_.max_k() >= 2 * half_tile_.centers();
-  if (!chosen(context.plan.bands, pays)) return;
-  const int count = BandState::bands_that_fit(context, models_, halves_.rows,
-                                              scratch_bytes(context.rows, models_.clusters()));
+  if (!chosen(context.plan.yinyang, pays)) return;
+  const int count = YinyangState::groups_that_fit(context, models_, halves_.rows,
+                                                  scratch_bytes(context.rows, models_.clusters()));
   if (count == 0) return;
   try {
-    bands_.emplace(context, models_, count);
-    bands_->attach(halves_);
+    yinyang_.emplace(context, models_, count);
+    yinyang_->attach(halves_);
   } catch (const OutOfMemory&) {
     return;  // every tile then meets all centers
   }
@@ -132,11 +132,11 @@ void Labeler::prepare_skips(const Context& context) {
 
 void Labeler::prepare_moved(const Context& context) {
   if (!list_pays(1, half_tile_.centers(), models_.max_k())) return;
-  const std::int64_t places = listed_shape(models_.end(), 0).first_half;
+  const std::int64_t positions = listed_shape(models_.end(), 0).first_half;
   moved_lists_ = context.zeros<MovedCenters::List>(models_.count());
   stayed_ = context.zeros<bool>(models_.clusters());
-  moved_centers_ = context.zeros<__half>(places * halves_.center_pitch);
-  moved_terms_ = context.memory.take<CenterTerms>(places);
+  moved_centers_ = context.zeros<__half>(positions * halves_.center_pitch);
+  moved_terms_ = context.memory.take<CenterTerms>(positions);
   moved_ = {moved_lists_.data(), stayed_.data(), moved_centers_.data(), moved_terms_.data(),
             half_tile_.centers()};
 }
@@ -178,7 +178,7 @@ void Labeler::launch_half(const Context& context, const Pass& pass) const {
     launch(context, half_tile_.depth == 64 ? screen_moved<64> : screen_moved<32>, grid,
            half_tile_.threads(), layout.bytes, pass, halves_, listed, moved_, half_tile_, layout);
   }
-  const SortedRows sorted = bands_ ? bands_->sort(context, pass, halves_) : SortedRows{};
+  const SortedRows sorted = yinyang_ ? yinyang_->sort(context, pass, halves_) : SortedRows{};
   launch(context, half_tile_.depth == 64 ? screen_half<64> : screen_half<32>, grid,
          half_tile_.threads(), layout.bytes, pass, halves_, sorted, undecided_, half_tile_, layout);
 }

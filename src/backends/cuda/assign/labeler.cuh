@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "backends/cuda/assign/band_state.cuh"
 #include "backends/cuda/assign/packed_screen.cuh"
 #include "backends/cuda/assign/row_copies.hpp"
+#include "backends/cuda/assign/yinyang_state.cuh"
 #include "backends/cuda/model_set.hpp"
 #include "backends/cuda/platform/context.hpp"
 #include "kernels/cuda/assign/screens.cuh"
@@ -30,7 +30,7 @@ class Labeler {
   void label(const Context& context, const Pass& pass) const;
 
   /// Rows between two chances to cancel.
-  [[nodiscard]] std::int64_t part_rows() const { return part_rows_; }
+  [[nodiscard]] std::int64_t rows_per_launch() const { return rows_per_launch_; }
 
   [[nodiscard]] const FloatScreen& floats() const { return floats_; }
   [[nodiscard]] const HalfScreen& halves() const { return halves_; }
@@ -45,20 +45,20 @@ class Labeler {
 
   const ModelSet& models_;
   Screen screen_;
-  std::int64_t part_rows_;
+  std::int64_t rows_per_launch_;
   HalfTile half_tile_;
   FloatScreen floats_;
   HalfScreen halves_;
   Undecided undecided_;
   MovedCenters moved_;
-  std::optional<BandState> bands_;
+  std::optional<YinyangState> yinyang_;
   std::optional<PackedScreen> packed_;
   Buffer<float> float_centers_;
   Buffer<__half> half_centers_;
   Buffer<CenterTerms> center_terms_;
   Buffer<Undecided::Counts> counts_;
   Buffer<Pair> pairs_;
-  Buffer<std::int32_t> open_;
+  Buffer<std::int32_t> undecided_rows_;
   Buffer<MovedCenters::List> moved_lists_;
   Buffer<bool> stayed_;
   Buffer<__half> moved_centers_;

@@ -28,7 +28,7 @@ Ranking least_keys(const Context& context, std::int64_t count, Rank rank) {
   Buffer<std::uint64_t> keys = context.memory.take<std::uint64_t>(capacity);
   Buffer<std::int32_t> ranked = context.memory.take<std::int32_t>(capacity);
   std::int64_t leaders = 0;
-  context.for_each_part(part_size, [&](RowRange range) {
+  context.for_each_row_range(part_size, [&](RowRange range) {
     rank(range, keys.data() + leaders, ranked.data() + leaders);
     sort_pairs(context, keys.data(), ranked.data(), leaders + range.size());
     leaders = std::min(count, leaders + range.size());
@@ -41,11 +41,11 @@ Ranking least_keys(const Context& context, std::int64_t count, Rank rank) {
 std::vector<ExactSum> measure_inertias(const Context& context, Pass pass) {
   const int models = pass.models.count;
   Buffer<ExactSum> sums = context.zeros<ExactSum>(models);
-  context.for_each_part(
-      context.part_rows(canonical_cost * models * pass.rows.cols), [&](RowRange range) {
+  context.for_each_row_range(
+      context.rows_per_launch(canonical_cost * models * pass.rows.cols), [&](RowRange range) {
         pass.range = range;
         launch(context, sum_inertia,
-               grid_by_model(context, models, range.size(), teams_per_block(pass.rows.cols)),
+               grid_by_model(context, models, range.size(), subwarps_per_block(pass.rows.cols)),
                block_threads, 0, pass, sums.data());
       });
   return context.download(sums.data(), models);
@@ -56,8 +56,8 @@ core::RowList farthest_rows(const Context& context, Pass pass, int model, std::i
       least_keys(context, count, [&](RowRange range, std::uint64_t* keys, std::int32_t* rows) {
         pass.range = range;
         launch(context, rank_by_distance,
-               grid_for(context, range.size(), teams_per_block(pass.rows.cols)), block_threads, 0,
-               pass, model, keys, rows);
+               grid_for(context, range.size(), subwarps_per_block(pass.rows.cols)), block_threads,
+               0, pass, model, keys, rows);
       });
   const auto off_center = std::ranges::find(top.keys, falling_key(0)) - top.keys.begin();
   return {top.rows.begin(), top.rows.begin() + off_center};
@@ -78,7 +78,7 @@ void transform(const Context& context, const core::Centers& centers, void* dista
   const auto k = static_cast<int>(centers.size() / rows.cols);
   const std::size_t row_bytes =
       k * (rows.type == ElementType::float64 ? sizeof(double) : sizeof(float));
-  std::int64_t part_size = context.part_rows(canonical_cost * std::ssize(centers));
+  std::int64_t part_size = context.rows_per_launch(canonical_cost * std::ssize(centers));
 
   // Distances for the host pass through a buffer that is linear in the rows.
   Buffer<std::byte> staging;
@@ -87,11 +87,11 @@ void transform(const Context& context, const core::Centers& centers, void* dista
     part_size = std::clamp<std::int64_t>(static_cast<std::int64_t>(room / row_bytes), 1, part_size);
     staging = context.memory.take<std::byte>(part_size * row_bytes);
   }
-  context.for_each_part(part_size, [&](RowRange range) {
+  context.for_each_row_range(part_size, [&](RowRange range) {
     std::byte* target = static_cast<std::byte*>(distances) + range.begin * row_bytes;
-    launch(context, transform_rows, grid_for(context, range.size() * k, teams_per_block(rows.cols)),
-           block_threads, 0, rows, range, card_centers.data(), k,
-           staging.empty() ? target : staging.data());
+    launch(context, transform_rows,
+           grid_for(context, range.size() * k, subwarps_per_block(rows.cols)), block_threads, 0,
+           rows, range, card_centers.data(), k, staging.empty() ? target : staging.data());
     if (!staging.empty()) context.copy(target, staging.data(), range.size() * row_bytes);
   });
   context.synchronize();

@@ -103,14 +103,14 @@ struct Context {
   void checkpoint() const;
 
   /// Rows in a part of a pass whose rows each cost as much as `terms` of the float32 screen.
-  [[nodiscard]] std::int64_t part_rows(std::int64_t terms) const {
-    return std::clamp<std::int64_t>(plan.part_terms / std::max<std::int64_t>(terms, 1), 1,
+  [[nodiscard]] std::int64_t rows_per_launch(std::int64_t terms) const {
+    return std::clamp<std::int64_t>(plan.terms_per_launch / std::max<std::int64_t>(terms, 1), 1,
                                     rows.count);
   }
 
   /// Calls `queue(RowRange)` for each part of the rows, with a checkpoint between them.
   template <class Queue>
-  void for_each_part(std::int64_t part_size, Queue queue) const {
+  void for_each_row_range(std::int64_t part_size, Queue queue) const {
     for (std::int64_t begin = 0; begin < rows.count; begin += part_size) {
       if (begin > 0) checkpoint();
       queue(RowRange{begin, std::min(begin + part_size, rows.count)});

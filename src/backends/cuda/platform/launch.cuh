@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "backends/cuda/platform/context.hpp"
-#include "kernels/cuda/simt.cuh"
+#include "kernels/cuda/launch.cuh"
 
 namespace warpmeans::cuda {
 

@@ -27,7 +27,7 @@ class SeedRounds {
       step_terms_ += canonical_cost * rule.capacity * (rule.trials + 1) * context.rows.cols;
       max_steps_ = std::max(max_steps_, rule.max_steps);
       max_slices =
-          std::max(max_slices, divide_up(rule.capacity, teams_per_block(context.rows.cols)));
+          std::max(max_slices, divide_up(rule.capacity, subwarps_per_block(context.rows.cols)));
       max_trials = std::max(max_trials, rule.trials);
     }
     card_rounds_ = context.upload(rounds_);
@@ -46,11 +46,12 @@ class SeedRounds {
   void draw_pools(const Pass& pass) {
     const std::int64_t rows = pass.rows.count;
     Buffer<std::int32_t> marks = context_.memory.take<std::int32_t>(rows);
-    const unsigned grid = grid_for(context_, rows, teams_per_block(pass.rows.cols));
+    const unsigned grid = grid_for(context_, rows, subwarps_per_block(pass.rows.cols));
     const std::int64_t pass_terms = canonical_cost * rows * pass.rows.cols;
     for (int model = 0; model < models_; ++model) {
       if (rounds_[model].ended != 0) continue;
-      if ((model + 1) % divide_up(context_.plan.part_terms, pass_terms) == 0) context_.checkpoint();
+      if ((model + 1) % divide_up(context_.plan.terms_per_launch, pass_terms) == 0)
+        context_.checkpoint();
       launch(context_, mark_pool, grid, block_threads, 0, pass, model, rounds_[model].rule,
              marks.data());
       exclusive_scan(context_, marks.data(), rows);
@@ -62,7 +63,7 @@ class SeedRounds {
   void run_steps() {
     const unsigned grid = static_cast<unsigned>(models_) * view_.max_slices;
     const std::int64_t longest =
-        std::min<std::int64_t>(256, divide_up(context_.plan.part_terms, step_terms_ + 1));
+        std::min<std::int64_t>(256, divide_up(context_.plan.terms_per_launch, step_terms_ + 1));
     // Launching a step takes the host about as long as the card needs to run it, so a long round
     // goes in graphs of several. Steps past a round's end return at once.
     const auto burst = static_cast<int>(std::min<std::int64_t>({16, longest, max_steps_}));

@@ -11,7 +11,7 @@ namespace {
 
 __global__ void measure_reaches(Rows queries, Scaling scaling, Metric metric, double* reaches) {
   for (std::int64_t query = grid_rank(); query < queries.count; query += grid_size()) {
-    reaches[query] = scaling.reach(queries, query, metric);
+    reaches[query] = scaling.norm(queries, query, metric);
   }
 }
 

@@ -172,7 +172,7 @@ std::vector<core::LabelCount> count_labels(const Context& context, const core::L
   }
   const auto piece = static_cast<std::int64_t>(
       std::clamp<std::size_t>(context.memory.available() / sizeof(std::int32_t), 1, 1 << 20));
-  context.for_each_part(piece, [&](RowRange part) {
+  context.for_each_row_range(piece, [&](RowRange part) {
     const auto labels = scoring::download_labels(context, core::labels_from(labeling, part.begin),
                                                  nullptr, part.size());
     tally.add({labels.data(), 1, MemorySpace::host}, part.size());

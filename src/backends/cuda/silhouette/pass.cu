@@ -12,7 +12,7 @@ namespace warpmeans::cuda::scoring {
 namespace {
 
 /// Queues the kernels that score some members of the sample. When mirroring, the members are all
-/// rows in the order of the pass, and a wave meets only the rows from its own first one on.
+/// rows in the order of the pass, and a query chunk meets only the rows from its own first one on.
 template <class Real>
 class Scorer {
  public:
@@ -37,37 +37,39 @@ class Scorer {
   }
 
   void score(Untrusted untrusted) {
-    for (std::int64_t first = 0; first < std::ssize(groups_); first += wave_groups_) {
-      const Wave<Real> wave = run_wave(first);
-      if (!labels_.by_cluster()) close(wave, 0, labels_.slots);
-      launch(context_, record<Real>, wave.group_count, group_size, 0, view_, wave, pass_.outputs,
-             untrusted);
+    for (std::int64_t first = 0; first < std::ssize(groups_); first += chunk_groups_) {
+      const QueryChunk<Real> queries = run_query_chunk(first);
+      if (!labels_.by_cluster()) close(queries, 0, labels_.slots);
+      launch(context_, record<Real>, queries.group_count, group_size, 0, view_, queries,
+             pass_.outputs, untrusted);
     }
   }
 
   /// For queries. `totals` is slots x queries.
   void add_to(double* totals) {
-    for (std::int64_t first = 0; first < std::ssize(groups_); first += wave_groups_) {
-      const Wave<Real> wave = run_wave(first);
-      launch(context_, add_to_totals<Real>, dim3(wave.group_count, labels_.slots), group_size, 0,
-             view_, wave, totals);
+    for (std::int64_t first = 0; first < std::ssize(groups_); first += chunk_groups_) {
+      const QueryChunk<Real> queries = run_query_chunk(first);
+      launch(context_, add_to_totals<Real>, dim3(queries.group_count, labels_.slots), group_size, 0,
+             view_, queries, totals);
     }
   }
 
  private:
   static constexpr int group_size = group_rows<Real>;
 
-  /// The wave that starts at group `first` meets the rows.
-  Wave<Real> run_wave(std::int64_t first) {
-    const auto count = static_cast<int>(std::min(wave_groups_, std::ssize(groups_) - first));
+  /// The query chunk that starts at group `first` meets the rows.
+  QueryChunk<Real> run_query_chunk(std::int64_t first) {
+    const auto count = static_cast<int>(std::min(chunk_groups_, std::ssize(groups_) - first));
     const Group last = groups_[first + count - 1];
-    const Wave<Real> wave{groups_on_card_.data() + first, count,        last.first + last.size,
-                          group_values_.data(),           sums_.data(), standings_.data()};
-    launch(context_, start_wave<Real>, dim3(count, column_shares()), group_size, 0, view_, wave);
+    const QueryChunk<Real> queries{
+        groups_on_card_.data() + first, count,        last.first + last.size,
+        group_values_.data(),           sums_.data(), running_scores_.data()};
+    launch(context_, start_queries<Real>, dim3(count, column_splits()), group_size, 0, view_,
+           queries);
     for (std::int32_t place = mirrors_ ? groups_[first].first : 0; place < labels_.places;) {
-      place = meet_stretch(wave, place);
+      place = meet_data_chunk(queries, place);
     }
-    return wave;
+    return queries;
   }
 
   void form_groups(std::int64_t count) {
@@ -101,7 +103,7 @@ class Scorer {
     return context_.card.multiprocessors * std::int64_t{1'600'000'000};
   }
 
-  [[nodiscard]] unsigned column_shares() const {
+  [[nodiscard]] unsigned column_splits() const {
     return static_cast<unsigned>(
         std::min<std::int64_t>(divide_up(view_.padded_cols, chunk_cols), 256));
   }
@@ -113,43 +115,43 @@ class Scorer {
     constexpr std::int64_t real = sizeof(Real);
     const std::int64_t cols = view_.padded_cols;
     const std::int64_t rows = labels_.places;
-    const int standings = pass_.outputs != nullptr ? view_.labeling_count : 0;
+    const int running_scores = pass_.outputs != nullptr ? view_.labeling_count : 0;
     const std::int64_t sum_bytes = std::int64_t{group_size} * view_.slots * sizeof(double);
     const std::int64_t group_bytes =
-        sum_bytes + group_size * (cols * real + standings * sizeof(Standing));
-    // A long wave spreads the cost of packing. But its sums should stay in L2, and pairs within it
-    // are not mirrored.
+        sum_bytes + group_size * (cols * real + running_scores * sizeof(RunningScore));
+    // A long query chunk spreads the cost of packing. But its sums should stay in L2, and pairs
+    // within it are not mirrored.
     const std::int64_t wanted =
         std::min({mirrors_ ? rows / 16 / group_size : 128, std::int64_t{128},
                   (16 << 20) / sum_bytes, budget / 2 / group_bytes});
     const auto groups = std::ssize(groups_);
-    wave_groups_ = divide_up(groups, divide_up(groups, std::max<std::int64_t>(wanted, 1)));
+    chunk_groups_ = divide_up(groups, divide_up(groups, std::max<std::int64_t>(wanted, 1)));
 
     const int max_terms = core::max_tile_terms(labels_.labelings, tile_rows, term_runs);
-    const std::int64_t mirrored = mirrors_ ? wave_groups_ * tile_rows : 0;
+    const std::int64_t mirrored = mirrors_ ? chunk_groups_ * tile_rows : 0;
     const std::int64_t tile_bytes = (tile_rows * cols + mirrored) * real + sizeof(TilePlan) +
                                     max_terms * (sizeof(TermHeader) + sizeof(uint4));
-    const std::int64_t tiles = std::min({(budget - wave_groups_ * group_bytes) / tile_bytes,
-                                         work_between_checkpoints() / (wave_groups_ * tile_work()),
+    const std::int64_t tiles = std::min({(budget - chunk_groups_ * group_bytes) / tile_bytes,
+                                         work_between_checkpoints() / (chunk_groups_ * tile_work()),
                                          divide_up(rows, tile_rows)});
     tiles_ = std::clamp<std::int64_t>(tiles, 1, 65535);  // a grid's limit along y
 
-    group_values_ = memory.take<Real>(wave_groups_ * group_size * cols);
-    sums_ = context_.zeros<double>(wave_groups_ * group_size * view_.slots);
-    standings_ = memory.take<Standing>(wave_groups_ * group_size * standings);
+    group_values_ = memory.take<Real>(chunk_groups_ * group_size * cols);
+    sums_ = context_.zeros<double>(chunk_groups_ * group_size * view_.slots);
+    running_scores_ = memory.take<RunningScore>(chunk_groups_ * group_size * running_scores);
     tile_values_ = memory.take<Real>(tiles_ * tile_rows * cols);
     plans_ = memory.take<TilePlan>(tiles_);
     headers_ = memory.take<TermHeader>(tiles_ * max_terms);
     runs_ = memory.take<uint4>(tiles_ * max_terms);
     mirrored_ = memory.take<Real>(tiles_ * mirrored);
-    stretch_ = {0,
-                0,
-                tile_values_.data(),
-                plans_.data(),
-                headers_.data(),
-                runs_.data(),
-                max_terms,
-                mirrored_.data()};
+    data_ = {0,
+             0,
+             tile_values_.data(),
+             plans_.data(),
+             headers_.data(),
+             runs_.data(),
+             max_terms,
+             mirrored_.data()};
   }
 
   /// For a pass by cluster: the cluster at a place in the order, or the count past the end.
@@ -159,48 +161,47 @@ class Scorer {
                                      starts.begin() - 1);
   }
 
-  /// Returns the place at which the stretch ends.
-  std::int32_t meet_stretch(const Wave<Real>& wave, std::int32_t first) {
+  /// Returns the place at which the data chunk ends.
+  std::int32_t meet_data_chunk(const QueryChunk<Real>& queries, std::int32_t first) {
     auto end = static_cast<std::int32_t>(std::min(labels_.places, first + tiles_ * tile_rows));
     if (labels_.by_cluster() && cluster_at(end) - cluster_at(first) >= view_.slots) {
       end = labels_.starts[cluster_at(first) + view_.slots];
     }
     const auto tiles = static_cast<unsigned>(divide_up(end - first, tile_rows));
-    if (first != stretch_.first || end - first != stretch_.size) {
-      stretch_.first = first;
-      stretch_.size = end - first;
-      launch(context_, pack_tiles<Real>, dim3(tiles, column_shares()), tile_rows, 0, view_,
-             stretch_);
-      launch(context_, plan_tiles<Real>, tiles, tile_rows, 0, view_, stretch_);
+    if (first != data_.first || end - first != data_.size) {
+      data_.first = first;
+      data_.size = end - first;
+      launch(context_, pack_tiles<Real>, dim3(tiles, column_splits()), tile_rows, 0, view_, data_);
+      launch(context_, plan_tiles<Real>, tiles, tile_rows, 0, view_, data_);
     }
 
-    const std::int64_t work = tile_work() * wave.group_count * tiles;
-    if (queued_work_ + work > work_between_checkpoints() || queued_stretches_ == 256) {
+    const std::int64_t work = tile_work() * queries.group_count * tiles;
+    if (queued_work_ + work > work_between_checkpoints() || queued_chunks_ == 256) {
       context_.checkpoint();
-      queued_work_ = queued_stretches_ = 0;
+      queued_work_ = queued_chunks_ = 0;
     }
     queued_work_ += work;
-    ++queued_stretches_;
+    ++queued_chunks_;
     launch(context_,
            view_.metric == Metric::manhattan ? add_tile<true, Real> : add_tile<false, Real>,
-           dim3(wave.group_count, tiles), tile_threads, sizeof(TileMemory<Real>), view_, wave,
-           stretch_);
+           dim3(queries.group_count, tiles), tile_threads, sizeof(TileMemory<Real>), view_, queries,
+           data_);
     // Only the float32 pass mirrors.
     if constexpr (std::is_same_v<Real, float>) {
-      if (mirrors_ && end > wave.end) {
-        launch(context_, inherit<Real>, tiles, tile_rows, 0, view_, wave, stretch_);
+      if (mirrors_ && end > queries.end) {
+        launch(context_, inherit<Real>, tiles, tile_rows, 0, view_, queries, data_);
       }
     }
-    if (labels_.by_cluster()) close(wave, cluster_at(first), cluster_at(end));
+    if (labels_.by_cluster()) close(queries, cluster_at(first), cluster_at(end));
     return end;
   }
 
-  void close(const Wave<Real>& wave, std::int32_t first, std::int32_t end) {
+  void close(const QueryChunk<Real>& queries, std::int32_t first, std::int32_t end) {
     if (first == end) return;
     const auto shares =
         static_cast<unsigned>(divide_up(end - first, 16 * std::int64_t{view_.labeling_count}));
-    launch(context_, close_clusters<Real>, dim3(wave.group_count, view_.labeling_count, shares),
-           group_size, 0, view_, wave, first, end);
+    launch(context_, close_clusters<Real>, dim3(queries.group_count, view_.labeling_count, shares),
+           group_size, 0, view_, queries, first, end);
   }
 
   const SilhouettePass& pass_;
@@ -212,17 +213,17 @@ class Scorer {
   std::vector<Group> groups_;
   Buffer<Group> groups_on_card_;
   std::int64_t queued_work_ = 0;
-  std::int64_t queued_stretches_ = 0;
+  std::int64_t queued_chunks_ = 0;
 
-  // The wave.
-  std::int64_t wave_groups_ = 0;
+  // The query chunk.
+  std::int64_t chunk_groups_ = 0;
   Buffer<Real> group_values_;
   Buffer<double> sums_;
-  Buffer<Standing> standings_;
+  Buffer<RunningScore> running_scores_;
 
-  // The stretch.
+  // The data chunk.
   std::int64_t tiles_ = 0;
-  Stretch<Real> stretch_{};
+  DataChunk<Real> data_{};
   Buffer<Real> tile_values_;
   Buffer<TilePlan> plans_;
   Buffer<TermHeader> headers_;

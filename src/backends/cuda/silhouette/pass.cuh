@@ -6,7 +6,7 @@
 
 #include "backends/cuda/platform/context.hpp"
 #include "backends/cuda/silhouette/labels.hpp"
-#include "kernels/cuda/silhouette/close.cuh"
+#include "kernels/cuda/silhouette/scores.cuh"
 
 namespace warpmeans::cuda::scoring {
 

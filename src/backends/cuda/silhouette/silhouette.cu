@@ -133,7 +133,7 @@ void add_distances(const Context& context, const core::DistanceJob& job, std::sp
       core::silhouette_scratch_bytes(rows.count, rows.cols, job.labelings.size()) / 2;
   const auto range_rows = static_cast<std::int64_t>(std::clamp<std::size_t>(
       context.memory.available() / 2 / row_bytes(job.labelings), tile_rows, max_sorted_rows));
-  context.for_each_part(range_rows, [&](RowRange part) {
+  context.for_each_row_range(range_rows, [&](RowRange part) {
     Context range = context;
     range.rows = core::rows_from(rows, part.begin, part.size());
     std::vector<core::Labeling> labelings;

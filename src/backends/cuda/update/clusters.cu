@@ -47,10 +47,12 @@ void add_scatter(const Context& context, const core::Labeling& labeling,
   const CardLabels labels(context, labeling);
   const Buffer<double> card_centers = context.upload(centers);
   Buffer<ScatterSums> sums = context.zeros<ScatterSums>(k);
-  context.for_each_part(context.part_rows(canonical_cost * rows.cols), [&](RowRange range) {
-    launch(context, sum_scatter, grid_for(context, range.size(), teams_per_block(rows.cols), 4),
-           block_threads, 0, rows, range, labels.data(), k, card_centers.data(), sums.data());
-  });
+  context.for_each_row_range(
+      context.rows_per_launch(canonical_cost * rows.cols), [&](RowRange range) {
+        launch(context, sum_scatter,
+               grid_for(context, range.size(), subwarps_per_block(rows.cols), 4), block_threads, 0,
+               rows, range, labels.data(), k, card_centers.data(), sums.data());
+      });
 
   const std::vector<ScatterSums> own = context.download(sums.data(), sums.size());
   for (int label = 0; label < k; ++label) totals[label].add(own[label]);

@@ -59,7 +59,7 @@ void LloydState::update(const Context& context, const Labeler& labeler, const St
   // A block should have a few rounds of gaps to measure.
   const int k = models_.max_k();
   const int centers_per_block =
-      rule.tol > 0 ? divide_up(4 * teams_per_block(context.rows.cols), k) : block_threads;
+      rule.tol > 0 ? divide_up(4 * subwarps_per_block(context.rows.cols), k) : block_threads;
   launch(context, advance_models, grid_by_model(context, models_.count(), k, centers_per_block, 4),
          block_threads, 0, update, rule, labeler.floats().scaling.scale);
 }

@@ -1,4 +1,4 @@
-// What the card keeps so that tiles of rows can pass over bands of centers: see band_bound.cuh.
+// What the card keeps so that tiles of rows can pass over groups of centers: see group_bound.cuh.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -9,29 +9,30 @@
 
 namespace warpmeans::cuda {
 
-/// One bit for each band of a model.
-using BandMask = unsigned long long;
-inline constexpr int max_bands = 64;
+/// One bit for each group of a model.
+using GroupMask = unsigned long long;
+inline constexpr int max_yinyang_groups = 64;
 
-/// A row's floors are read this many at a time.
-inline constexpr int floors_per_load = 4;
+/// A row's lower bounds are read this many at a time.
+inline constexpr int bounds_per_load = 4;
 
-struct alignas(8) Anchor {
-  float ceiling;
-  std::int32_t place;
+struct alignas(8) UpperBound {
+  float stored;
+  std::int32_t position;
 };
 
-/// Whether a model's floors are worth their upkeep, which is about a tenth of a full screening.
+/// Whether a model's lower bounds are worth their upkeep, which is about a tenth of a full
+/// screening.
 ///
 /// A trial starts with a pass that writes them, and lasts while they spare an eighth of the work.
 /// Each trial that ends doubles the wait for the next, so data that defeats them pays for two
 /// passes in each doubling of the iterations.
-struct BandYield {
-  /// Groups of centers that the rows of the last pass met, and would have met without floors.
+struct FilterPayoff {
+  /// Tiles of centers that the rows of the last pass met, and would have met without lower bounds.
   unsigned long long met = 0;
   unsigned long long offered = 0;
   /// Their ratio in the pass before, or 1 if that did not try.
-  float share = 1;
+  float fraction = 1;
   /// Passes of this trial, or minus those left to wait. The first pass goes without, as the
   /// longest moves follow it.
   std::int32_t age = -1;
@@ -42,7 +43,7 @@ struct BandYield {
   WM_SHARED void start_pass() {
     const bool judged = age > 1 && offered > 0;
     const bool failed = judged && 8 * met > 7 * offered;
-    share = judged && !failed ? static_cast<float>(met) / static_cast<float>(offered) : 1;
+    fraction = judged && !failed ? static_cast<float>(met) / static_cast<float>(offered) : 1;
     met = offered = 0;
     if (failed) {
       age = 1 - wait;
@@ -54,24 +55,24 @@ struct BandYield {
 };
 
 /// All null if unused.
-struct Bands {
-  /// A band is 2 to this power groups of centers.
+struct YinyangGroups {
+  /// A group is 2 to this power center tiles.
   std::int32_t shift = 0;
-  /// Room for the bands of any model: a multiple of `floors_per_load`.
+  /// Room for the groups of any model: a multiple of `bounds_per_load`.
   std::int32_t pitch = 0;
   /// By model.
-  BandYield* yields = nullptr;
-  /// By model and band: the drift, and the bits of the longest move that it does not yet include.
+  FilterPayoff* payoffs = nullptr;
+  /// By model and group: the drift, and the bits of the longest move that it does not yet include.
   float* drifts = nullptr;
   unsigned* moves = nullptr;
-  /// By padded place.
-  float* paths = nullptr;
-  /// By model and row, and by model, row and band.
-  Anchor* anchors = nullptr;
-  __half* floors = nullptr;
+  /// By padded position.
+  float* center_drifts = nullptr;
+  /// By model and row, and by model, row and group.
+  UpperBound* upper_bounds = nullptr;
+  __half* lower_bounds = nullptr;
 };
 
-/// Rows are sorted by the leading bits of their center's place, which make this many keys.
+/// Rows are sorted by the leading bits of their center's position, which make this many keys.
 inline constexpr int sort_keys = 1024;
 
 /// The rows whose bounds fail, listed so that those of neighboring centers lie together.

@@ -1,6 +1,6 @@
-// The canonical distance, measured by a team of threads.
+// The canonical distance, measured by a subwarp of threads.
 //
-// A long row gets one thread for each lane of the canonical sum, so that a team reads whole
+// A long row gets one thread for each lane of the canonical sum, so that a subwarp reads whole
 // sectors. A short row gets one thread.
 #pragma once
 
@@ -12,15 +12,15 @@
 
 namespace warpmeans::cuda {
 
-/// Blocks on a multiprocessor that a kernel with teams must allow. Left to itself, the compiler
+/// Blocks on a multiprocessor that a kernel with subwarps must allow. Left to itself, the compiler
 /// would spill registers to allow more.
-inline constexpr int team_min_blocks = 2;
+inline constexpr int subwarp_min_blocks = 2;
 
 inline constexpr int short_row = 2 * distance_lanes;
 
-WM_SHARED int team_size(int cols) { return cols > short_row ? distance_lanes : 1; }
+WM_SHARED int subwarp_size(int cols) { return cols > short_row ? distance_lanes : 1; }
 
-WM_SHARED int teams_per_block(int cols) { return block_threads / team_size(cols); }
+WM_SHARED int subwarps_per_block(int cols) { return block_threads / subwarp_size(cols); }
 
 /// Sums over eight neighboring lanes. The butterfly is the tree of `fold_lanes`.
 __device__ __forceinline__ double fold_eight_lanes(double value) {
@@ -31,27 +31,27 @@ __device__ __forceinline__ double fold_eight_lanes(double value) {
   return value;
 }
 
-/// The threads of a team make the same calls with the same arguments.
-class Team {
+/// The threads of a subwarp make the same calls with the same arguments.
+class Subwarp {
  public:
-  __device__ explicit Team(int cols) : cols_(cols), shift_(team_size(cols) == 1 ? 0 : 3) {}
+  __device__ explicit Subwarp(int cols) : cols_(cols), shift_(subwarp_size(cols) == 1 ? 0 : 3) {}
 
-  [[nodiscard]] __device__ int member() const { return thread_rank() & ((1 << shift_) - 1); }
+  [[nodiscard]] __device__ int lane() const { return thread_rank() & ((1 << shift_) - 1); }
   [[nodiscard]] __device__ int size() const { return shift_ == 0 ? 1 : distance_lanes; }
-  [[nodiscard]] __device__ bool leads() const { return member() == 0; }
+  [[nodiscard]] __device__ bool is_leader() const { return lane() == 0; }
   [[nodiscard]] __device__ int in_block() const { return thread_rank() >> shift_; }
   [[nodiscard]] __device__ int per_block() const { return block_size() >> shift_; }
   [[nodiscard]] __device__ std::int64_t in_grid() const { return grid_rank() >> shift_; }
   [[nodiscard]] __device__ std::int64_t per_grid() const { return grid_size() >> shift_; }
 
-  /// The bits of `squared_distance`, in every member.
+  /// The bits of `squared_distance`, in every lane.
   template <class A, class B>
   [[nodiscard]] __device__ __forceinline__ double distance(const A& a, const B& b) const {
     // The minimum changes nothing, but keeps the compiler from unrolling for long rows.
     if (shift_ == 0) return squared_distance(a, b, min(cols_, short_row));
     double sum = 0;
 #pragma unroll 4
-    for (int col = member(); col < cols_; col += distance_lanes) {
+    for (int col = lane(); col < cols_; col += distance_lanes) {
       const double difference = a[col] - b[col];
       sum += difference * difference;
     }

@@ -1,4 +1,4 @@
-// Tiles of rows skip bands of centers where that is safe, and only there.
+// Tiles of rows skip groups of centers where that is safe, and only there.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -19,9 +19,9 @@ namespace {
 using cuda::Screen;
 using cuda::Use;
 
-class Bands : public TensorCoreTest {};
+class Yinyang : public TensorCoreTest {};
 
-/// Many centers share each blob, so its rows stay open.
+/// Many centers share each blob, so its rows stay active.
 Table far_blobs(int count, std::int64_t rows, int cols) {
   Table means = gaussian(count, cols, 1);
   for (double& value : means.values) value *= 3;
@@ -41,35 +41,35 @@ TEST(CenterOrder, PutsNeighborsInOneGroup) {
   for (int label = 0; label < std::ssize(order); ++label) EXPECT_EQ(order[label], label);
 }
 
-TEST_F(Bands, TheDefaultPlanSkipsMostTilesOfClusteredRows) {
-  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "a yield needs many rows";
+TEST_F(Yinyang, TheDefaultPlanSkipsMostTilesOfClusteredRows) {
+  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "the group filter needs many rows";
   const std::int64_t rows = std::int64_t{1100} * cuda::describe_card(0).multiprocessors;
   const Job job{far_blobs(8, rows, 16).as<float>(), {512}, {0, 8}};
   const cuda::Tally tally = job.tally({});
-  // The first two passes meet every center, as there are no floors before them.
+  // The first two passes meet every center, as there are no lower bounds before them.
   ASSERT_GT(tally.half_rows, 4U * rows);
   EXPECT_LT(tally.half_centers - 2 * rows * 512, (tally.half_rows - 2 * rows) * 512 / 2);
 }
 
-TEST_F(Bands, SortedRowsNeedFewCloseLooksEvenWhereNoTileDropsOut) {
-  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "a yield needs many rows";
+TEST_F(Yinyang, SortedRowsNeedFewCandidateScansEvenWhereNoTileDropsOut) {
+  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "the group filter needs many rows";
   const Job job{gaussian(2000, 32).as<float>(), {512}, {0, 3}};
   const LloydResult expected = job.on_reference();
   const cuda::HalfTile tile{2, 1, 32, true};
-  const cuda::Tally plain = job.tally({.half_tile = tile, .bands = Use::never}, expected);
-  const cuda::Tally sorted = job.tally({.half_tile = tile, .bands = Use::always}, expected);
+  const cuda::Tally plain = job.tally({.half_tile = tile, .yinyang = Use::never}, expected);
+  const cuda::Tally sorted = job.tally({.half_tile = tile, .yinyang = Use::always}, expected);
   EXPECT_GT(sorted.half_centers, plain.half_centers * 9 / 10);
-  EXPECT_LT(sorted.close_looks, plain.close_looks * 3 / 4);
+  EXPECT_LT(sorted.candidate_scans, plain.candidate_scans * 3 / 4);
 }
 
-/// Four bands along the first column, whose centers are made to jump.
+/// Four groups along the first column, whose centers are made to jump.
 ///
-///   band 0: 63 centers at -40, and a lone one at 0 with many rows
-///   bands 1, 2 and 3: 64 centers each, at 15, 60 and 100
+///   group 0: 63 centers at -40, and a lone one at 0 with many rows
+///   groups 1, 2 and 3: 64 centers each, at 15, 60 and 100
 ///
-/// The other centers have two rows each. The lone center's rows rule out all bands but their own,
+/// The other centers have two rows each. The lone center's rows rule out all groups but their own,
 /// so any fault in the bounds leaves them with a wrong label after a jump.
-class BandJumps : public TensorCoreTest {
+class YinyangJumps : public TensorCoreTest {
  protected:
   static constexpr int k = 256;
   static constexpr int cols = 16;
@@ -101,13 +101,14 @@ class BandJumps : public TensorCoreTest {
 
     counts_.emplace(std::vector<cuda::Tally>(1));
     const cuda::Plan plan{
-        .half_tile = {1, 2, 32, true}, .bands = Use::always, .tally = counts_->data()};
+        .half_tile = {1, 2, 32, true}, .yinyang = Use::always, .tally = counts_->data()};
     backend_ =
         cuda::make_backend({points_.view(), Metric::euclidean, Device::cuda(), 0, &monitor_}, plan);
     backend_->prepare();
     batch_ = backend_->start({{points_.values.begin(), points_.values.begin() + k * cols}});
 
-    // Long moves in the last band break every row's own bound, but leave the other bands' floors.
+    // Long moves in the last group break every row's own bound, but leave the other groups' lower
+    // bounds.
     for (const int label : {200, 210}) {
       batch_->assign_and_accumulate();
       jump(label, label - 64, {label, label + k}, label + 1, 1);
@@ -148,14 +149,14 @@ class BandJumps : public TensorCoreTest {
   std::unique_ptr<core::Batch> batch_;
 };
 
-// This needs the band's drift, and a row's own bound that allows for the bands that it skipped.
-TEST_F(BandJumps, ACenterThatComesFromABandThatWasRuledOutTakesItsRows) {
+// This needs the group's drift, and a row's own bound that allows for the groups that it skipped.
+TEST_F(YinyangJumps, ACenterThatComesFromAGroupThatWasRuledOutTakesItsRows) {
   jump(70, first_lone_row + 2, {70, 70 + k}, 71, 1);
   EXPECT_EQ(final_label(), 70);
 }
 
-// This needs the anchor's path.
-TEST_F(BandJumps, RowsWhoseCenterLeavesFindABandThatWasRuledOut) {
+// This needs the nearest's center drift.
+TEST_F(YinyangJumps, RowsWhoseCenterLeavesFindAGroupThatWasRuledOut) {
   core::RowList former(lone_rows);
   std::iota(former.begin(), former.end(), first_lone_row);
   former.insert(former.end(), {lone, lone + k});
@@ -163,7 +164,7 @@ TEST_F(BandJumps, RowsWhoseCenterLeavesFindABandThatWasRuledOut) {
   EXPECT_EQ(final_label() / 64, 1);
 }
 
-TEST_F(Bands, EveryShapeAgreesThroughTiesRefillsAndSentinels) {
+TEST_F(Yinyang, EveryShapeAgreesThroughTiesRefillsAndSentinels) {
   Table points = far_blobs(6, 800, 14);
   for (double& value : points.values) value = std::round(2 * value);
   for (int col = 0; col < points.cols; ++col) points.at(1, col) = points.at(0, col);
@@ -172,22 +173,22 @@ TEST_F(Bands, EveryShapeAgreesThroughTiesRefillsAndSentinels) {
   const Job job{points.as<float>(), {400}, {0, 5}};
   const LloydResult expected = job.on_reference();
   for (const cuda::Plan& plan : std::vector<cuda::Plan>{
-           {.half_tile = {2, 1, 32, true}, .bands = Use::always},
-           {.half_tile = {1, 4, 64, true}, .bands = Use::always},
-           {.half_tile = {1, 2, 32, false}, .bands = Use::always, .most_bands = 4},
-           {.half_tile = {2, 2, 64, false}, .bands = Use::always, .part_terms = 300'000}}) {
+           {.half_tile = {2, 1, 32, true}, .yinyang = Use::always},
+           {.half_tile = {1, 4, 64, true}, .yinyang = Use::always},
+           {.half_tile = {1, 2, 32, false}, .yinyang = Use::always, .max_groups = 4},
+           {.half_tile = {2, 2, 64, false}, .yinyang = Use::always, .terms_per_launch = 300'000}}) {
     const cuda::Tally tally = job.tally(plan, expected);
     EXPECT_LT(tally.half_centers, tally.half_rows * 448) << plan.half_tile.centers();
   }
 }
 
-TEST_F(Bands, ServeModelsOfDifferentSizes) {
-  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "a yield needs many rows";
+TEST_F(Yinyang, ServeModelsOfDifferentSizes) {
+  if (WARPMEANS_SANITIZED) GTEST_SKIP() << "the group filter needs many rows";
   const Job job{far_blobs(4, 1500, 16).as<float>(), {300, 200}, {0, 10}};
   const LloydResult expected = job.on_reference();
   const cuda::HalfTile tile{1, 2, 32, true};
-  EXPECT_LT(job.tally({.half_tile = tile, .bands = Use::always}, expected).half_centers,
-            job.tally({.half_tile = tile, .bands = Use::never}, expected).half_centers * 9 / 10);
+  EXPECT_LT(job.tally({.half_tile = tile, .yinyang = Use::always}, expected).half_centers,
+            job.tally({.half_tile = tile, .yinyang = Use::never}, expected).half_centers * 9 / 10);
 }
 
 }  // namespace

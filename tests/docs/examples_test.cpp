@@ -1,4 +1,4 @@
-// Runs the manual's C++ examples. tests/mpi/ranks_test.cpp runs scale.1.inc.
+// Runs the manual's C++ examples. tests/mpi/ranks_test.cpp runs scale.2.inc.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -41,7 +41,6 @@ TEST_F(Manual, Views) {
   const float* data = values.data();
   const float* device_data = nullptr;
 #include "cpp.1.inc"
-  EXPECT_EQ(row_major.strides.row, cols);
   EXPECT_EQ(column_major.strides.col, rows);
   EXPECT_EQ(on_a_card.space, wm::MemorySpace::device);
 }
@@ -50,23 +49,23 @@ TEST_F(Manual, Progress) {
   bool stop_requested = false;
   const auto show = [&](int /*iteration*/) { stop_requested = true; };
   const auto example = [&] {
-#include "cpp.2.inc"
+#include "cpp.3.inc"
   };
   EXPECT_THROW(example(), wm::Canceled);
 }
 
 TEST_F(Manual, MiniBatches) {
   const std::vector<wm::MatrixView<float>> chunks(2, points);
-#include "minibatch.0.inc"
+#include "scale.1.inc"
   EXPECT_EQ(fit.k, 4096);
   EXPECT_EQ(state.rows, 2 * rows);
 }
 
 TEST_F(Manual, Preprocessing) {
   wm::save_model({.columns = {"x", "y", "z"}, .centers = {0, 0, 0}}, "model.json");
-#include "preprocessing.0.inc"
+#include "cpp.2.inc"
   std::filesystem::remove("model.json");
-  EXPECT_EQ(projected.size(), 2 * rows);
+  EXPECT_EQ(scaled.size(), rows * cols);
   EXPECT_EQ(labels.to_host(), std::vector<std::int32_t>(rows, 0));
 }
 

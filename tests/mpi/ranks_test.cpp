@@ -70,7 +70,7 @@ class Ranks : public testing::TestWithParam<Shards> {
 TEST_P(Ranks, ExampleOfTheManual) {
   namespace wm = warpmeans;
   const MatrixView<float> own_rows = own();
-#include "scale.1.inc"
+#include "scale.2.inc"
   expect_same(fit, wm::fit(all.view(), {.k = 64}, alone));
 }
 

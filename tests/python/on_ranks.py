@@ -258,6 +258,6 @@ def test_the_manuals_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.DataFrame(X[EVEN], columns=list("abcd")).to_parquet(f"part-{WORLD.rank}.parquet")
     names = {}
-    exec(examples("docs/scale.md")[1], names)
+    exec(examples("docs/scale.md")[2], names)
     assert len(names["model"].labels_) == len(X[EVEN])
     assert len(set(WORLD.allgather(names["model"].inertia_))) == 1

@@ -31,10 +31,8 @@ def test_no_example_is_left_out():
     assert {page: len(examples(page)) for page in PAGES if examples(page)} == {
         "README.md": 1,
         "docs/choosing-k.md": 1,
-        "docs/minibatch.md": 1,
-        "docs/preprocessing.md": 3,
-        "docs/python.md": 2,
-        "docs/scale.md": 2,  # on_ranks.py runs the second
+        "docs/python.md": 3,
+        "docs/scale.md": 3,  # on_ranks.py runs the third
     }
 
 
@@ -45,12 +43,14 @@ def test_readme(blobs):
 
 
 def test_python():
-    assert set(run(examples("docs/python.md")[0])["labels"]) == {0, 1, 2}
+    names = run(*examples("docs/python.md")[:2])
+    assert set(names["model"].labels_) == {0, 1, 2}
+    assert_array_equal(names["labels"], names["kmeans"].labels_)
 
 
 def test_tensors_on_a_card(gpu):
     installed("torch")
-    assert str(run(examples("docs/python.md")[1])["model"].labels_.device) == "cuda:0"
+    assert str(run(examples("docs/python.md")[2])["model"].labels_.device) == "cuda:0"
 
 
 def test_choosing_k(capsys):
@@ -59,12 +59,10 @@ def test_choosing_k(capsys):
 
 
 def test_minibatch():
-    assert run(*examples("docs/minibatch.md"))["stream"].n_steps_ > 1
-
-
-def test_preprocessing():
-    names = run(*examples("docs/preprocessing.md"))
-    assert_array_equal(names["labels"], names["kmeans"].labels_)
+    X = np.random.default_rng(0).standard_normal((20_000, 16), dtype=np.float32)
+    names = run(examples("docs/scale.md")[1], X=X, chunks=np.split(X, 4))
+    assert len(set(names["model"].labels_)) == 256
+    assert names["stream"].n_steps_ >= 4
 
 
 def test_model_format():

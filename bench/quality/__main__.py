@@ -1,4 +1,4 @@
-"""Prints the tables of docs/refinement.md, choosing-k.md and minibatch.md as Markdown."""
+"""Prints the quality of default fits, mini-batches and the suggested k, as Markdown tables."""
 
 import argparse
 from pathlib import Path

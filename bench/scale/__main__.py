@@ -1,4 +1,4 @@
-"""Prints the tables of docs/scale.md as Markdown. Each timing is a process of its own."""
+"""Times streamed rows and ranks, as Markdown tables. Each timing is a process of its own."""
 
 import argparse
 import json

@@ -1,4 +1,6 @@
 // One small call of each public function, for tests that interrupt it at every turn.
+// `save_model` and `load_model` are left out: the JSON library allocates in a destructor, so an
+// exhausted heap can end the process there.
 #pragma once
 
 #include <cstdint>

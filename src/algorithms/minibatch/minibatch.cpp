@@ -1,3 +1,9 @@
+// Mini-batch k-means. Like faiss's e-means (contrib/e_means), it keeps centers as moving averages,
+// revives those of little use by their cost, and ends with a closing pass. The schedule, the
+// estimate of costs and the sampling differ.
+//
+// The backend labels each batch and returns its clusters' exact means and scatter. A last pass
+// labels all rows, which shows whether the fit must start again: see refit.hpp.
 #include "warpmeans/minibatch.hpp"
 
 #include <algorithm>

@@ -1,4 +1,8 @@
 // What follows the first Lloyd runs: a search for lower minima, within a counted budget.
+//
+// The budget counts rounds, never time, so every backend gets the same result. A small table is
+// searched on the host by Hartigan's moves. A sweep or a large fit is searched by Lloyd on a
+// coreset, and anything else by Lloyd on all rows. One Lloyd run on all rows finishes the result.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,16 @@
 // The suggested k: the curve's elbows, checked against the valleys between clusters.
-// docs/choosing-k.md states the rule.
+//
+// A model is separated if all its borders are deep valleys, plausible if the shallower ones stand
+// out together, and refuted if a border runs through dense rows or a cluster holds only outliers.
+// The number of groups is the most that valleys set apart in any model. The suggestion is:
+//
+// 1. The highest elbow, if its model is plausible and has a cluster for every group.
+// 2. Otherwise the model whose clusters are the groups, or the first that sets them all apart. A
+//    later sharp elbow wins unless it is refuted, since groups may also touch.
+// 3. Without groups, the highest elbow.
+//
+// Tables of noise are clustered only if the valleys leave the strength open. `./dev bench quality
+// families noise known` measures the rule; its thresholds were set on data of those kinds.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,8 @@
 // Which kernels run, and in what shapes. A plan changes time, never a result.
+//
+// The defaults come from instruction counts, and have not been tuned on a card. A known hard case
+// is separate blobs that many centers divide: they lie far from the origin, where float16 is
+// coarse, so many rows go on to the float32 screen and meet every center there.
 #pragma once
 
 #include <cstdint>

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "warpmeans/error.hpp"
@@ -14,8 +15,19 @@ namespace warpmeans {
 /// A model file cannot be read or written, is damaged, or comes from a newer release.
 class ModelFileError : public Error {
  public:
-  ModelFileError(const std::string& path, const std::string& problem)
-      : Error("the model file '" + path + "' " + problem) {}
+  ModelFileError(const std::string& path, const std::string& problem, std::error_code code = {})
+      : Error("the model file '" + path + "' " + problem + (code ? ": " + code.message() : "")),
+        problem_(problem),
+        code_(code) {}
+
+  /// Such as "cannot be written".
+  [[nodiscard]] const std::string& problem() const noexcept { return problem_; }
+  /// The system's reason, if a system call failed.
+  [[nodiscard]] std::error_code code() const noexcept { return code_; }
+
+ private:
+  std::string problem_;
+  std::error_code code_;
 };
 
 struct SavedModel {

@@ -90,7 +90,7 @@ void Dataset::weigh(const Weights& weights) {
   }
   if (points_.rows > 0) check_shape("weights", column);
   const WeightSurvey survey = backend_->survey_weights(column);
-  check_values("weights", survey.fault);
+  check_weights(survey.fault);
   if (survey.positive == 0)
     throw InvalidData("all weights are zero; at least one must be positive");
 
@@ -145,9 +145,7 @@ Centers Dataset::as_start(Centers centers) const {
       center[col] = round_to_output(center[col] * scale, points_.type);
       if (!usable(center[col])) {
         const auto row = static_cast<std::int64_t>(first / cols());
-        throw InvalidData("row " + std::to_string(row) + ", column " + std::to_string(col) +
-                              " of centers does not fit float32, the type of the result",
-                          row, col);
+        throw InvalidData("centers", row, col, "does not fit float32, the type of the result");
       }
     }
   }

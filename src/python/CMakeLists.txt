@@ -8,7 +8,7 @@ nanobind_add_module(warpmeans_python NB_SUPPRESS_WARNINGS NB_DOMAIN warpmeans bi
 set_target_properties(warpmeans_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 target_compile_definitions(warpmeans_python PRIVATE WARPMEANS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(warpmeans_python PRIVATE warpmeans)
+target_link_libraries(warpmeans_python PRIVATE warpmeans warpmeans_internal)
 # Keeps the static CUDA runtime apart from the one that PyTorch or CuPy loads.
 target_link_options(warpmeans_python PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -97,23 +97,22 @@ StopRule checked_stop_rule(double tol, std::int32_t max_iter) {
 
 void check_values(const std::string& name, const Fault& fault) {
   if (fault.row < 0) return;
-  const std::string row = "row " + std::to_string(fault.row);
-  if (name == "weights") {
-    throw InvalidData("the weight of " + row + " is " + describe(fault.value) +
-                          "; weights must be finite and not negative",
-                      fault.row);
-  }
   if (fault.col < 0) {
-    throw InvalidData(
-        row + " of " + name + " has length zero, so it has no direction for the cosine metric",
-        fault.row);
+    throw InvalidData(name, fault.row, -1,
+                      "has length zero, so it has no direction for the cosine metric");
   }
-  const std::string cause = std::isfinite(fault.value) ? "; beyond " + describe(max_magnitude) +
-                                                             ", squared distances overflow float64"
-                                                       : "";
-  throw InvalidData(row + ", column " + std::to_string(fault.col) + " of " + name + " is " +
-                        describe(fault.value) + cause,
-                    fault.row, fault.col);
+  std::string problem = "is " + describe(fault.value);
+  if (std::isfinite(fault.value)) {
+    problem += "; beyond " + describe(max_magnitude) + ", squared distances overflow float64";
+  }
+  throw InvalidData(name, fault.row, fault.col, problem, fault.value);
+}
+
+void check_weights(const Fault& fault) {
+  if (fault.row < 0) return;
+  throw InvalidData("the weight of row " + std::to_string(fault.row) + " is " +
+                        describe(fault.value) + "; weights must be finite and not negative",
+                    fault.row);
 }
 
 void check_inertia(double inertia) {

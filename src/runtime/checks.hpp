@@ -41,6 +41,7 @@ StopRule checked_stop_rule(double tol, std::int32_t max_iter);
 
 /// Throws InvalidData if `fault` is one.
 void check_values(const std::string& name, const Fault& fault);
+void check_weights(const Fault& fault);
 
 /// Throws InvalidData if `inertia` has overflowed.
 void check_inertia(double inertia);

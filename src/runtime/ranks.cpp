@@ -1,10 +1,8 @@
 #include "runtime/ranks.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <new>
 #include <numeric>
-#include <string>
 #include <string_view>
 
 #include "warpmeans/error.hpp"
@@ -12,136 +10,179 @@
 namespace warpmeans::core {
 namespace {
 
-enum class Errand : std::int64_t {
-  meet,
-  sum,
-  gather,
-  end,
-  failed
-};  // NOLINT(performance-enum-size)
+// NOLINTNEXTLINE(performance-enum-size): a Handshake must have no padding
+enum class Operation : std::int64_t { barrier, sum, gather, exchange, end, failed };
 
-struct Answer {
-  Errand errand;
+struct Handshake {
+  Operation operation;
   std::int64_t size;
 };
 
-// These pass through the library to `run_together`, and no further.
-struct OtherRankFailed {};
-struct OutOfStep {};
-struct LinkBroke {
-  std::exception_ptr cause;
+/// Unwinds a call that cannot go on, as far as `end_call`. It is no std::exception, so that nothing
+/// on the way handles it.
+struct Abort {
+  /// Null if another rank has failed, and is waiting to report. Otherwise the error to throw
+  /// without another collective: all ranks have it already, or the communicator has failed.
+  std::exception_ptr error;
 };
 
-/// After an error of the communicator itself, nothing more can be said to the other ranks.
-template <class Use>
-void over_link(Use use) {
+Abort out_of_step() {
+  return {std::make_exception_ptr(
+      RankError("the ranks are out of step: each must make the same call with the same options"))};
+}
+
+template <class Collective>
+void communicate(Collective collective) {
   try {
-    use();
+    collective();
   } catch (...) {
-    throw LinkBroke{std::current_exception()};
+    throw Abort{std::current_exception()};
   }
 }
 
 template <class T>
-std::vector<T> exchange(Communicator& communicator, const T& own) {
+std::vector<T> all_gather(Communicator& communicator, const T& own) {
   std::vector<T> all(communicator.size());
   const std::vector<std::int64_t> sizes(all.size(), sizeof(T));
-  over_link([&] {
+  communicate([&] {
     communicator.gather(std::as_bytes(std::span(&own, 1)), std::as_writable_bytes(std::span(all)),
                         sizes);
   });
   return all;
 }
 
-std::vector<Answer> roll_call(Communicator& communicator, Answer own) {
-  std::vector<Answer> all = exchange(communicator, own);
-  if (std::ranges::count(all, Errand::failed, &Answer::errand) > 0) throw OtherRankFailed{};
-  for (const Answer& other : all) {
-    if (other.errand != own.errand || (own.errand == Errand::sum && other.size != own.size)) {
-      throw OutOfStep{};
+/// Returns each rank's `size`.
+std::vector<std::int64_t> handshake(Communicator& communicator, Handshake own) {
+  const std::vector<Handshake> all = all_gather(communicator, own);
+  if (std::ranges::count(all, Operation::failed, &Handshake::operation) > 0) throw Abort{};
+  std::vector<std::int64_t> sizes;
+  sizes.reserve(all.size());
+  for (const Handshake& other : all) {
+    if (other.operation != own.operation ||
+        (own.operation == Operation::sum && other.size != own.size)) {
+      throw out_of_step();
     }
+    sizes.push_back(other.size);
   }
-  return all;
+  return sizes;
 }
 
-/// An error on its way to the other ranks.
-struct Failure {
-  enum class Kind : std::uint8_t { none, argument, data, device, memory, heap, canceled, other };
+/// Gathers into the memory that `allocate` gives. Returns each rank's count of bytes.
+std::vector<std::int64_t> gather_into(
+    Communicator& communicator, Operation operation, std::span<const std::byte> own,
+    const std::function<std::span<std::byte>(std::size_t)>& allocate) {
+  std::vector<std::int64_t> sizes = handshake(communicator, {operation, std::ssize(own)});
+  const std::span<std::byte> all = allocate(std::reduce(sizes.begin(), sizes.end()));
+  if (all.empty()) return sizes;
+  handshake(communicator, {Operation::barrier, 0});  // the allocation may have failed on some rank
+  communicate([&] { communicator.gather(own, all, sizes); });
+  return sizes;
+}
 
-  Kind kind = Kind::none;
-  std::int64_t row = 0;
-  std::int64_t column = 0;
-  std::size_t bytes = 0;
-  char argument[32] = {};
-  char message[448] = {};
+/// Once all ranks know that some have failed, the first of those sends its `error` to the rest.
+FailureReport broadcast_failure(Communicator& communicator,
+                                const std::optional<std::string>& error) {
+  const auto lengths = all_gather<std::int64_t>(communicator, error ? std::ssize(*error) : -1);
+  const auto first = static_cast<int>(
+      std::ranges::find_if(lengths, [](std::int64_t length) { return length >= 0; }) -
+      lengths.begin());
+  std::vector<std::int64_t> sizes(lengths.size());
+  sizes.at(first) = lengths.at(first);
+  FailureReport report{first, std::string(sizes[first], '\0')};
+  const std::string_view own = error && first == communicator.rank() ? *error : std::string_view();
+  communicate([&] {
+    communicator.gather(std::as_bytes(std::span(own)),
+                        std::as_writable_bytes(std::span(report.bytes)), sizes);
+  });
+  return report;
+}
 
-  static Failure of(const std::exception_ptr& error) {
-    Failure failure{.kind = Kind::other};
-    const auto note = [&](Kind kind, std::string_view what) {
-      failure.kind = kind;
-      what.copy(failure.message, sizeof failure.message - 1);
-    };
+/// The one place where a call ends on all ranks. Before it, this rank has met an `abort`, or else
+/// an `error` of its own, or neither. Returns another rank's failure, unless this one's own comes
+/// first.
+std::optional<FailureReport> end_call(Communicator& communicator, const std::exception_ptr& abort,
+                                      const std::optional<std::string>& error) {
+  try {
     try {
-      std::rethrow_exception(error);
-    } catch (const InvalidArgument& invalid) {
-      note(Kind::argument, invalid.what());
-      invalid.argument().copy(failure.argument, sizeof failure.argument - 1);
-    } catch (const InvalidData& invalid) {
-      note(Kind::data, invalid.what());
-      failure.row = invalid.row();
-      failure.column = invalid.column();
-    } catch (const DeviceError& fault) {
-      note(Kind::device, fault.what());
-    } catch (const OutOfMemory& lack) {
-      note(Kind::memory, lack.what());
-      failure.bytes = lack.bytes();
-    } catch (const std::bad_alloc& lack) {
-      note(Kind::heap, lack.what());
-    } catch (const Canceled& cancel) {
-      note(Kind::canceled, cancel.what());
-    } catch (const std::exception& other) {
-      note(Kind::other, other.what());
-    } catch (...) {
-      note(Kind::other, "an exception of an unknown type");
+      if (abort) std::rethrow_exception(abort);
+      if (!error) {
+        handshake(communicator, {Operation::end, 0});
+        return std::nullopt;
+      }
+    } catch (const Abort& reason) {
+      if (reason.error) throw;
+      return broadcast_failure(communicator, std::nullopt);
     }
-    return failure;
+    all_gather(communicator, Handshake{Operation::failed, 0});
+    broadcast_failure(communicator, error);
+    return std::nullopt;
+  } catch (const Abort& reason) {
+    std::rethrow_exception(reason.error);
   }
+}
 
-  [[noreturn]] void raise(std::int64_t rank) const {
-    const std::string what = "on rank " + std::to_string(rank) + ": " + message;
-    const auto reworded = [&](auto error) {
-      static_cast<Error&>(error) = Error(what);
-      return error;
-    };
-    switch (kind) {
-      case Kind::argument: throw reworded(InvalidArgument(argument, ""));
-      case Kind::data: throw InvalidData(what, row, column);
-      case Kind::device: throw DeviceError(what);
-      case Kind::memory: throw reworded(OutOfMemory(bytes, ""));
-      case Kind::heap: throw std::bad_alloc();
-      case Kind::canceled: throw reworded(Canceled());
-      default: throw RankError(what);
-    }
-  }
+/// A C++ error crosses to the other ranks as this header, then its name, then its text.
+struct ErrorHeader {
+  // NOLINTNEXTLINE(performance-enum-size): the header must have no padding
+  enum class Type : std::int64_t { argument, data, device, memory, heap, canceled, other };
+
+  Type type = Type::other;
+  std::int64_t row = -1;
+  std::int64_t column = -1;
+  std::int64_t has_value = 0;
+  double value = 0;
+  std::size_t bytes = 0;
+  std::size_t name_size = 0;
 };
 
-/// Returns this rank's own error, if it had one, once all ranks know that some did.
-std::optional<std::exception_ptr> attempt(Communicator& communicator,
-                                          const std::function<void()>& call) {
+std::string serialize(const std::exception_ptr& thrown) {
+  using enum ErrorHeader::Type;
+  const auto pack = [](ErrorHeader header, const std::string& text, const std::string& name = "") {
+    header.name_size = name.size();
+    return std::string(reinterpret_cast<const char*>(&header), sizeof header) + name + text;
+  };
   try {
-    call();
-    roll_call(communicator, {Errand::end, 0});
-    return std::nullopt;
-  } catch (const OtherRankFailed&) {
-    return std::exception_ptr();
-  } catch (const OutOfStep&) {
-    throw RankError(
-        "the ranks are out of step: each must make the same call with the same options");
-  } catch (const LinkBroke&) {
-    throw;
+    std::rethrow_exception(thrown);
+  } catch (const InvalidArgument& error) {
+    return pack({argument}, error.problem(), error.argument());
+  } catch (const InvalidData& error) {
+    return pack(
+        {data, error.row(), error.column(), error.value().has_value(), error.value().value_or(0)},
+        error.problem(), error.matrix());
+  } catch (const DeviceError& error) {
+    return pack({device}, error.what());
+  } catch (const OutOfMemory& error) {
+    return pack({.type = memory, .bytes = error.bytes()}, error.cause());
+  } catch (const std::bad_alloc&) {
+    return pack({heap}, "");
+  } catch (const Canceled&) {
+    return pack({canceled}, "");
+  } catch (const std::exception& error) {
+    return pack({other}, error.what());
   } catch (...) {
-    exchange(communicator, Answer{Errand::failed, 0});
-    return std::current_exception();
+    return pack({other}, "an exception of an unknown type");
+  }
+}
+
+[[noreturn]] void throw_reported(const FailureReport& report) {
+  using enum ErrorHeader::Type;
+  ErrorHeader header;
+  std::memcpy(&header, report.bytes.data(), sizeof header);
+  const std::string name = report.bytes.substr(sizeof header, header.name_size);
+  const std::string text = report.bytes.substr(sizeof header + header.name_size);
+  const auto value = header.has_value != 0 ? std::optional(header.value) : std::nullopt;
+  const auto from_rank = [&](auto error) {
+    error.set_rank(report.rank);
+    return error;
+  };
+  switch (header.type) {
+    case argument: throw from_rank(InvalidArgument(name, text));
+    case data: throw from_rank(InvalidData(name, header.row, header.column, text, value));
+    case device: throw from_rank(DeviceError(text));
+    case memory: throw from_rank(OutOfMemory(header.bytes, text));
+    case heap: throw std::bad_alloc();
+    case canceled: throw from_rank(Canceled());
+    default: throw from_rank(RankError(text));
   }
 }
 
@@ -152,25 +193,18 @@ std::uint64_t Setting::hash(std::span<const std::byte> bytes) {
 }
 
 void Ranks::meet() const {
-  if (communicator_ != nullptr) roll_call(*communicator_, {Errand::meet, 0});
+  if (communicator_ != nullptr) handshake(*communicator_, {Operation::barrier, 0});
 }
 
 void Ranks::sum(std::span<std::int64_t> words) const {
   if (communicator_ == nullptr) return;
-  roll_call(*communicator_, {Errand::sum, std::ssize(words)});
-  if (!words.empty()) over_link([&] { communicator_->sum(words); });
+  handshake(*communicator_, {Operation::sum, std::ssize(words)});
+  if (!words.empty()) communicate([&] { communicator_->sum(words); });
 }
 
 void Ranks::gather_bytes(std::span<const std::byte> own,
-                         const std::function<std::span<std::byte>(std::size_t)>& make_room) const {
-  std::vector<std::int64_t> sizes;
-  for (const Answer& answer : roll_call(*communicator_, {Errand::gather, std::ssize(own)})) {
-    sizes.push_back(answer.size);
-  }
-  const std::span<std::byte> all = make_room(std::reduce(sizes.begin(), sizes.end()));
-  if (all.empty()) return;
-  meet();  // some rank may have had no room
-  over_link([&] { communicator_->gather(own, all, sizes); });
+                         const std::function<std::span<std::byte>(std::size_t)>& allocate) const {
+  gather_into(*communicator_, Operation::gather, own, allocate);
 }
 
 std::int64_t Ranks::total(std::int64_t own) const {
@@ -180,7 +214,7 @@ std::int64_t Ranks::total(std::int64_t own) const {
 
 std::int64_t Ranks::least(std::int64_t own) const {
   if (communicator_ == nullptr) return own;
-  return std::ranges::min(roll_call(*communicator_, {Errand::meet, own}), {}, &Answer::size).size;
+  return std::ranges::min(handshake(*communicator_, {Operation::barrier, own}));
 }
 
 void Ranks::check_same(std::initializer_list<Setting> settings) const {
@@ -188,7 +222,7 @@ void Ranks::check_same(std::initializer_list<Setting> settings) const {
   std::vector<std::uint64_t> own;
   for (const Setting& setting : settings) own.push_back(setting.bits);
   const std::vector<std::uint64_t> all = gather(own);
-  if (!this->all(all.size() == own.size() * communicator_->size())) throw OutOfStep{};
+  if (!this->all(all.size() == own.size() * communicator_->size())) throw out_of_step();
   for (std::size_t i = own.size(); i < all.size(); ++i) {
     if (all[i] == all[i % own.size()]) continue;
     throw InvalidArgument(settings.begin()[i % own.size()].name,
@@ -197,18 +231,53 @@ void Ranks::check_same(std::initializer_list<Setting> settings) const {
   }
 }
 
-void run_together(Communicator& communicator, const std::function<void()>& call) {
+void EnclosingCall::run(const std::function<void()>& part) {
   try {
-    const std::optional<std::exception_ptr> own = attempt(communicator, call);
-    if (!own) return;
-    const std::vector<Failure> all = exchange(communicator, *own ? Failure::of(*own) : Failure{});
-    if (*own) std::rethrow_exception(*own);
-    const auto first = std::ranges::find_if(
-        all, [](const Failure& failure) { return failure.kind != Failure::Kind::none; });
-    first->raise(first - all.begin());
-  } catch (const LinkBroke& broken) {
-    std::rethrow_exception(broken.cause);
+    if (!abort_) return part();
+  } catch (const Abort&) {
+    abort_ = std::current_exception();
   }
+  throw RankError("the call cannot go on");
+}
+
+std::vector<std::string> EnclosingCall::exchange(Communicator& communicator,
+                                                 const std::string& own) {
+  std::string joined;
+  std::vector<std::int64_t> sizes;
+  run([&] {
+    sizes = gather_into(communicator, Operation::exchange, std::as_bytes(std::span(own)),
+                        [&](std::size_t bytes) {
+                          joined.resize(bytes);
+                          return std::as_writable_bytes(std::span(joined));
+                        });
+  });
+  std::vector<std::string> all;
+  for (std::size_t first = 0; const std::int64_t size : sizes) {
+    all.push_back(joined.substr(first, size));
+    first += size;
+  }
+  return all;
+}
+
+std::optional<FailureReport> EnclosingCall::finish(Communicator& communicator,
+                                                   const std::optional<std::string>& error) {
+  return end_call(communicator, std::exchange(abort_, nullptr), error);
+}
+
+void run_together(Communicator& communicator, const std::function<void()>& call) {
+  if (auto* enclosing = dynamic_cast<EnclosingCall*>(&communicator)) return enclosing->run(call);
+  std::exception_ptr abort;
+  std::exception_ptr own;
+  try {
+    call();
+  } catch (const Abort&) {
+    abort = std::current_exception();
+  } catch (...) {
+    own = std::current_exception();
+  }
+  const auto error = own ? std::optional(serialize(own)) : std::nullopt;
+  if (const auto report = end_call(communicator, abort, error)) throw_reported(*report);
+  if (own) std::rethrow_exception(own);
 }
 
 }  // namespace warpmeans::core

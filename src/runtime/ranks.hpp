@@ -1,17 +1,20 @@
 // What the ranks of a call do together. With no communicator there is one rank and no exchange.
 //
-// Every exchange opens with a roll call, in which each rank says what it has come for. A rank that
-// has failed answers one last roll call from `together`, wherever the others are, so none waits for
-// it; and ranks that have come for different things all see that they have.
+// Every collective opens with a handshake, a small all-gather in which each rank names the
+// operation that it is about to make. A rank that has failed makes one last handshake at the end of
+// its call, wherever the others are, so none waits for it. Ranks that name different operations all
+// see that.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <exception>
 #include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -85,9 +88,40 @@ class Ranks {
 
  private:
   void gather_bytes(std::span<const std::byte> own,
-                    const std::function<std::span<std::byte>(std::size_t)>& make_room) const;
+                    const std::function<std::span<std::byte>(std::size_t)>& allocate) const;
 
   Communicator* communicator_;
+};
+
+/// The error that ended a call, as the first rank that failed has serialized it.
+struct FailureReport {
+  int rank;
+  std::string bytes;
+};
+
+/// A second base for a Communicator whose owner does work of its own around the library's calls, as
+/// Python does when it checks parameters and reads files. All of that is one call to the ranks.
+///
+/// `together` then lets an error pass, or throws a RankError that only unwinds the stack, and the
+/// owner must reach `finish` on every path.
+class EnclosingCall {
+ public:
+  virtual ~EnclosingCall() = default;
+
+  /// Every rank's bytes, in rank order.
+  std::vector<std::string> exchange(Communicator& communicator, const std::string& own);
+
+  /// Ends the call on all ranks. `error` is this rank's serialized error, if it has one. Returns
+  /// the report of another rank whose error is to be raised instead. The next call may then begin.
+  std::optional<FailureReport> finish(Communicator& communicator,
+                                      const std::optional<std::string>& error);
+
+  /// Runs one part of the call.
+  void run(const std::function<void()>& part);
+
+ private:
+  /// Why a collective has ended the call already.
+  std::exception_ptr abort_;
 };
 
 void run_together(Communicator& communicator, const std::function<void()>& call);

@@ -187,6 +187,28 @@ def test_an_error_on_one_rank_is_raised_on_all(spoiled, error, message):
         fit(**{"X": X[EVEN], "comm": WORLD, **(spoiled if LAST else {})})
 
 
+def test_other_ranks_hear_the_whole_error_in_pythons_words():
+    prefix = "" if LAST else f"On rank {WORLD.size - 1}: "
+    with pytest.raises(ValueError, match=f"^{prefix}n_local_trials must be from"):
+        trials = 2000 if LAST else 2
+        warpmeans.kmeans_plusplus(X[EVEN], 3, n_local_trials=trials, random_state=0, comm=WORLD)
+
+    def chunks():
+        yield X[EVEN]
+        if LAST:
+            raise LookupError("x" * 5000)
+
+    with pytest.raises(LookupError if LAST else warpmeans.RankError, match=r"x{5000}$"):
+        fit(chunks(), comm=WORLD)
+
+
+@several
+def test_a_rank_in_python_and_one_in_the_library_are_out_of_step():
+    model = fit(X[EVEN], comm=WORLD)
+    with pytest.raises(warpmeans.RankError, match="out of step"):
+        (model.fit if LAST else model.score)(X[EVEN])
+
+
 @several
 @pytest.mark.parametrize(
     ("odd", "message"),

@@ -191,7 +191,7 @@ def with_cell(value):
         (lambda: steps.fit_pca(skewed(9), 6), r"between 1 and min\(n_samples, n_features\)=5"),
         (lambda: steps.fit_pca(skewed(9), 1.5), "'n_components' parameter of PCA"),
         (lambda: steps.fit_clip(skewed(9)).inverse_transform(skewed(9)), "clip step has none"),
-        (lambda: steps.fit_pca(skewed(9), 2).inverse_transform(skewed(9)), "5 columns.*takes 2"),
+        (lambda: steps.fit_pca(skewed(9), 2).inverse_transform(skewed(9)), "have 2 columns.*not 5"),
         (lambda: warpmeans.Normalizer("l1").transform(skewed(9)), "'norm' parameter"),
         (lambda: warpmeans.PowerTransformer("box-cox").fit(skewed(9)), "'method' parameter"),
         (lambda: warpmeans.RobustScaler(quantile_range=5).fit(skewed(9)), "two rising numbers"),

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/support/matrix.hpp"
+#include "tests/support/thread_ranks.hpp"
 
 namespace warpmeans::test {
 namespace {
@@ -76,6 +77,9 @@ TEST_F(Errors, CarryTheArgumentRowAndColumn) {
     ADD_FAILURE() << "NaN was accepted";
   } catch (const InvalidData& error) {
     EXPECT_STREQ(error.what(), "row 2, column 1 of points is NaN");
+    EXPECT_EQ(error.matrix(), "points");
+    EXPECT_EQ(error.problem(), "is NaN");
+    EXPECT_TRUE(std::isnan(error.value().value_or(0)));
     EXPECT_EQ(error.row(), 2);
     EXPECT_EQ(error.column(), 1);
   }
@@ -84,7 +88,39 @@ TEST_F(Errors, CarryTheArgumentRowAndColumn) {
     ADD_FAILURE() << "n_init was accepted";
   } catch (const InvalidArgument& error) {
     EXPECT_EQ(error.argument(), "n_init");
+    EXPECT_EQ(error.problem(), "must be from 1 to 65536, not -1");
+    EXPECT_EQ(error.rank(), -1);
   }
+}
+
+TEST_F(Errors, KeepTheirFieldsOnTheWayToOtherRanks) {
+  // Longer than any fixed buffer would be.
+  const std::string problem(5000, 'x');
+  const auto errors = run_ranks(3, [&](const std::shared_ptr<Communicator>& link) {
+    const auto progress = [&](const Progress& /*now*/) {
+      if (link->rank() == 1) throw InvalidData("points", 7, 1, problem, 2.5);
+      return true;
+    };
+    fit(points, {.k = 2, .progress = progress}, Device::cpu(1).with_communicator(link));
+  });
+  try {
+    std::rethrow_exception(errors.at(2));
+  } catch (const InvalidData& error) {
+    EXPECT_EQ(error.what(), "on rank 1: row 7, column 1 of points " + problem);
+    EXPECT_EQ(error.rank(), 1);
+    EXPECT_EQ(error.matrix(), "points");
+    EXPECT_EQ(error.problem(), problem);
+    EXPECT_EQ(error.row(), 7);
+    EXPECT_EQ(error.value(), 2.5);
+  }
+}
+
+TEST_F(Errors, CountASavedModelsRowsFromTheStartOfTheInput) {
+  const SavedModel model{.columns = {"x"}, .steps = {ScaleStep{{0}, {1}}}, .centers = {0, 1}};
+  std::vector<double> rows((1 << 20) + 5);
+  rows.back() = HUGE_VAL;
+  EXPECT_ERROR(InvalidData, "row 1048580, column 0 of points is infinity",
+               predict(MatrixView(rows.data(), std::ssize(rows), 1), model));
 }
 
 TEST_F(Errors, ComeFromEveryCallOnABadLastValue) {

@@ -92,8 +92,8 @@ std::int32_t checked_state(const MiniBatchState& state, std::int32_t k, std::int
                                    std::to_string(clusters) + " clusters");
   }
   if (const std::int64_t own = std::ssize(state.means) / clusters; own != cols) {
-    throw InvalidArgument("points", "have " + std::to_string(cols) +
-                                        " columns, but the state has " + std::to_string(own));
+    throw InvalidArgument("points", "must have " + std::to_string(own) +
+                                        " columns for the state, not " + std::to_string(cols));
   }
   return static_cast<std::int32_t>(clusters);
 }

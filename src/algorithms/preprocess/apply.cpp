@@ -92,9 +92,9 @@ void check_application(const AnyMatrix& points, const Step& step, bool inverse) 
   }
   const std::int64_t expected = inverse ? cols_out(step) : cols_in(step);
   if (points.cols == expected) return;
-  throw InvalidArgument("points", "have " + std::to_string(points.cols) + " columns, but " +
-                                      (inverse ? "the inverse of " : "") + name + " takes " +
-                                      std::to_string(expected));
+  throw InvalidArgument("points", "must have " + std::to_string(expected) + " columns for " +
+                                      (inverse ? "the inverse of " : "") + name + ", not " +
+                                      std::to_string(points.cols));
 }
 
 /// `fault` is the index of a result.
@@ -104,10 +104,9 @@ void check_application(const AnyMatrix& points, const Step& step, bool inverse) 
   const std::int64_t col = fault % width;
   input.check_rows({row, row + 1});
   const bool bounded = pass.inverse && is_one_of<PowerStep>(step);
-  throw InvalidData("row " + std::to_string(row) + ", column " + std::to_string(col) + " of the " +
-                        kind_of(step) + " step's result " + (bounded ? "does not exist or " : "") +
-                        "overflows " + (pass.output.is_float64 ? "float64" : "float32"),
-                    row, col);
+  throw InvalidData(std::string("the ") + kind_of(step) + " step's result", row, col,
+                    std::string(bounded ? "does not exist or " : "") + "overflows " +
+                        (pass.output.is_float64 ? "float64" : "float32"));
 }
 
 }  // namespace

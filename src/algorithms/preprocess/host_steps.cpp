@@ -85,9 +85,7 @@ std::int64_t place_on_sphere(const Rows& rows, const SphereStep& step, core::Mon
     double& y = values[step.longitude];
     double& z = values.back();
     if (std::fabs(x) > 90) {
-      throw InvalidData("row " + std::to_string(row) + ", column " + std::to_string(step.latitude) +
-                            " of points is a latitude, but is not from -90 to 90",
-                        row, step.latitude);
+      throw InvalidData("points", row, step.latitude, "is a latitude, but is not from -90 to 90");
     }
     if (is_missing(x) || is_missing(y)) {
       x = y = z = NAN;

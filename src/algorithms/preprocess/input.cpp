@@ -97,8 +97,7 @@ std::vector<Summary> Input::summarize() {
     settled = true;
     for (int col = 0; col < cols(); ++col) {
       if (sums[col].count == 0) {
-        throw InvalidData("column " + std::to_string(col) + " of points has only missing values",
-                          -1, col);
+        throw InvalidData("points", -1, col, "has only missing values");
       }
       Summary& column = columns[col] = summary_of(sums[col], scalings[col]);
       column.mean = std::clamp(column.mean, column.min, column.max);

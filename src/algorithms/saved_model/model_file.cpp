@@ -37,7 +37,8 @@ Json parse(const std::string& name, const Text& text, int depth) {
   try {
     return Json::parse(text, bounded);
   } catch (const Json::exception& error) {
-    // Leave out the library's code for the error, and its quotation of what may be binary data.
+    // nlohmann::json gives the line, the column and the reason only as text. That text begins with
+    // an error code, and may end with a quotation of binary data: both are left out.
     std::string cause = error.what();
     cause = cause.substr(cause.find(' ') + 1);
     throw InvalidArgument(name, "is not valid JSON: " + cause.substr(0, cause.find("; last read")));
@@ -216,7 +217,7 @@ void save_model(const SavedModel& model, const std::string& path) {
     check_size(text.size(), path);
     preprocess::replace_file(path, text);
   } catch (const std::system_error& error) {
-    throw ModelFileError(path, "cannot be written: " + error.code().message());
+    throw ModelFileError(path, "cannot be written", error.code());
   }
 }
 
@@ -227,7 +228,7 @@ SavedModel load_model(const std::string& path) {
     check_format(file, path);
     return read_model(file);
   } catch (const std::system_error& error) {
-    throw ModelFileError(path, "cannot be read: " + error.code().message());
+    throw ModelFileError(path, "cannot be read", error.code());
   } catch (const InvalidArgument& error) {
     throw ModelFileError(path, std::string("is damaged: ") + error.what());
   }

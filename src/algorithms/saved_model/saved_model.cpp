@@ -18,9 +18,8 @@ namespace {
 MatrixView<double> check_against(const AnyMatrix& points, const SavedModel& model) {
   const MatrixView<double> centers = model.centers_view();
   if (points.cols == std::ssize(model.columns)) return centers;
-  throw InvalidArgument("points", "have " + std::to_string(points.cols) +
-                                      " columns, but the model takes " +
-                                      std::to_string(model.columns.size()));
+  throw InvalidArgument("points", "must have " + std::to_string(model.columns.size()) +
+                                      " columns for the model, not " + std::to_string(points.cols));
 }
 
 Buffer<double> apply_steps(AnyMatrix points, std::span<const Step> steps,
@@ -34,16 +33,6 @@ Buffer<double> apply_steps(AnyMatrix points, std::span<const Step> steps,
   return result;
 }
 
-/// The error of a chunk, with its row counted from the start of the input.
-InvalidData renumbered(const InvalidData& error, std::int64_t first) {
-  const auto name = [](std::int64_t row) { return "row " + std::to_string(row); };
-  std::string message = error.what();
-  const std::size_t at = message.find(name(error.row()));
-  if (at == std::string::npos) return error;
-  message.replace(at, name(error.row()).size(), name(first + error.row()));
-  return InvalidData(message, first + error.row(), error.column());
-}
-
 /// Takes host rows through the steps a chunk at a time, so that their float64 copies stay small.
 Buffer<std::int32_t> predict_in_chunks(const AnyMatrix& points, std::span<const Step> steps,
                                        MatrixView<double> centers, const PredictOptions& options,
@@ -51,7 +40,7 @@ Buffer<std::int32_t> predict_in_chunks(const AnyMatrix& points, std::span<const 
   core::check_shape("points", points);
   std::int64_t widest = 0;
   for (const Step& step : steps) widest = std::max(widest, cols_out(step));
-  // Each call prepares its parameters and the centers again, which so many rows outweigh.
+  // Each chunk prepares the steps and the centers again, so it needs enough rows to repay that.
   const std::int64_t chunk_rows =
       std::min(points.rows, std::max({(1 << 20) / widest, 32 * centers.rows, std::int64_t{2048}}));
 
@@ -75,7 +64,9 @@ Buffer<std::int32_t> predict_in_chunks(const AnyMatrix& points, std::span<const 
       }
       predict_into(std::span(&labels[first], chunk.rows), chunk, centers, options, device);
     } catch (const InvalidData& error) {
-      throw renumbered(error, first);
+      if (error.row() < 0) throw;
+      throw InvalidData(error.matrix(), first + error.row(), error.column(), error.problem(),
+                        error.value());
     }
   }
   return labels;

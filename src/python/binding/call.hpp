@@ -14,7 +14,6 @@
 
 #include "arrays.hpp"
 #include "gil.hpp"
-#include "ranks.hpp"
 #include "warpmeans/warpmeans.hpp"
 
 namespace warpmeans::python {
@@ -123,10 +122,6 @@ struct Call {
 
   template <class Options>
   [[nodiscard]] Options completed(Options options) const {
-    // A rank that has failed in Python will not enter the library, so the others must not either.
-    if (auto* link = dynamic_cast<Link*>(device.communicator().get())) {
-      link->exchange("a call of the library", nb::none());
-    }
     options.metric = metric;
     options.memory_limit = memory_limit;
     options.progress = watch(listener);

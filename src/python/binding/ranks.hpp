@@ -5,17 +5,20 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "gil.hpp"
+#include "runtime/ranks.hpp"
 #include "warpmeans/error.hpp"
 #include "warpmeans/piecewise_communicator.hpp"
 
@@ -23,9 +26,8 @@ namespace warpmeans::python {
 
 namespace nb = nanobind;
 
-/// Outside the library, ranks meet only in `exchange` and `fail`, which make the same call of MPI.
-/// So a rank can fail at any point, and the others learn of it at their next exchange.
-class Link final : public detail::PiecewiseCommunicator {
+/// A call on ranks begins and ends in Python, so that Python's errors end it on all ranks too.
+class Link final : public detail::PiecewiseCommunicator, public core::EnclosingCall {
  public:
   explicit Link(nb::object comm)
       : mpi_(nb::module_::import_("mpi4py.MPI")),
@@ -36,44 +38,12 @@ class Link final : public detail::PiecewiseCommunicator {
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
 
-  /// Every rank's value, which is made of built-in types. Throws if a rank has failed instead.
-  nb::list exchange(const std::string& subject, nb::handle value) {
-    const nb::list messages = meet(nb::cast(subject), value);
-    if (failures.size() != 0) throw RankError("another rank failed");
-    nb::list values;
-    for (const nb::handle message : messages) {
-      if (const auto theirs = nb::cast<std::string>(message[0]); theirs != subject) {
-        throw RankError("The ranks made different calls: this one has come to " + subject +
-                        ", and rank " + std::to_string(values.size()) + " to " + theirs + ".");
-      }
-      values.append(message[1]);
-    }
-    return values;
-  }
-
-  /// Tells the others, unless all of them know of a failure already or MPI itself has failed.
-  void fail(nb::handle report) {
-    if (failures.size() == 0 && !broken_) meet(nb::none(), report);
-  }
-
-  /// Each failed rank's report. Whoever begins a new call empties it.
-  nb::dict failures;
-
  private:
-  nb::list meet(nb::handle subject, nb::handle value) {
-    const auto messages = nb::cast<nb::list>(call("allgather", nb::make_tuple(subject, value)));
-    for (std::size_t sender = 0; sender < messages.size(); ++sender) {
-      if (messages[sender][0].is_none()) failures[nb::int_(sender)] = messages[sender][1];
-    }
-    return messages;
-  }
-
   template <class... Arguments>
   nb::object call(const char* method, const Arguments&... arguments) {
     try {
       return sleeping_at_shutdown([&] { return comm_.attr(method)(arguments...); });
     } catch (const nb::python_error& error) {
-      broken_ = true;
       throw RankError(std::string(method) + " failed: " + nb::str(error.value()).c_str());
     }
   }
@@ -103,16 +73,33 @@ class Link final : public detail::PiecewiseCommunicator {
   nb::object comm_;
   int rank_;
   int size_;
-  bool broken_ = false;
 };
 
+inline std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+inline nb::bytes to_bytes(const std::string& bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
 inline void bind_ranks(nb::module_& module) {
+  const auto exchange = [](Link& link, const nb::bytes& value) {
+    const std::string own = from_bytes(value);
+    nb::list all;
+    for (const std::string& bytes : without_gil([&] { return link.exchange(link, own); })) {
+      all.append(to_bytes(bytes));
+    }
+    return all;
+  };
+  const auto finish = [](Link& link, const std::optional<nb::bytes>& error) -> nb::object {
+    const auto own = error ? std::optional(from_bytes(*error)) : std::nullopt;
+    const auto report = without_gil([&] { return link.finish(link, own); });
+    if (!report) return nb::none();
+    return nb::make_tuple(report->rank, to_bytes(report->bytes));
+  };
   nb::class_<Link>(module, "Link")
       .def(nb::init<nb::object>())
       .def_prop_ro("rank", &Link::rank)
-      .def_ro("failures", &Link::failures)
-      .def("exchange", &Link::exchange, nb::arg(), nb::arg().none())
-      .def("fail", &Link::fail);
+      .def("exchange", exchange)
+      .def("finish", finish, nb::arg().none());
 }
 
 }  // namespace warpmeans::python

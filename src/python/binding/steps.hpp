@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "call.hpp"
+#include "ranks.hpp"
 
 namespace warpmeans::python {
 
@@ -19,8 +20,6 @@ inline std::vector<double> values_of(nb::handle array) {
   const auto values = nb::cast<nb::ndarray<const double, nb::c_contig, nb::device::cpu>>(array);
   return {values.data(), values.data() + values.size()};
 }
-
-inline std::string path_of(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
 /// From a warpmeans.steps.Step.
 inline Step import_step(nb::handle step) {
@@ -84,9 +83,7 @@ void bind_fit(nb::module_& module, const char* name,
 
 template <class Real>
 nb::object export_rows(const Call& call, Buffer<Real> values) {
-  const auto rows = static_cast<std::size_t>(call.points.matrix().rows);
-  const std::size_t cols = values.size() / rows;
-  return export_buffer(std::move(values), {rows, cols}, call.points.card(), call.stream_owner);
+  return call.matrix_result(std::move(values), call.points.matrix().rows);
 }
 
 template <class Real>
@@ -105,14 +102,23 @@ inline SavedModel import_model(std::vector<std::string> columns, std::string tab
   return model;
 }
 
+/// For text that need not be UTF-8, such as a path.
+inline nb::object decoded(const char* text) {
+  return nb::bytes(text).attr("decode")("utf-8", "replace");
+}
+
 inline void bind_file_error(nb::module_& module) {
   const nb::exception<ModelFileError> type(module, "ModelFileError", PyExc_ValueError);
-  // The message holds a path, which need not be UTF-8. The last translator is tried first.
+  // The last translator is tried first.
   const auto translate = [](const std::exception_ptr& thrown, void* python_type) {
     try {
       std::rethrow_exception(thrown);
     } catch (const ModelFileError& error) {
-      PyErr_Format(static_cast<PyObject*>(python_type), "%s", error.what());
+      const nb::handle error_type(static_cast<PyObject*>(python_type));
+      const nb::object raised = error_type(decoded(error.what()));
+      raised.attr("problem") = decoded(error.problem().c_str());
+      raised.attr("strerror") = error.code() ? nb::cast(error.code().message()) : nb::none();
+      PyErr_SetObject(error_type.ptr(), raised.ptr());
     }
   };
   nb::register_exception_translator(translate, type.ptr());
@@ -121,8 +127,8 @@ inline void bind_file_error(nb::module_& module) {
 inline void bind_saved_model(nb::module_& module) {
   nb::class_<SavedModel>(module, "SavedModel")
       .def(nb::new_(&import_model))
-      .def("save",
-           [](const SavedModel& model, const nb::bytes& path) { save_model(model, path_of(path)); })
+      .def("save", [](const SavedModel& model,
+                      const nb::bytes& path) { save_model(model, from_bytes(path)); })
       .def("transform",
            [](const SavedModel& model, const Call& call) {
              const StepOptions options{call.memory_limit, watch(call.listener)};
@@ -133,13 +139,11 @@ inline void bind_saved_model(nb::module_& module) {
            })
       .def("predict", [](const SavedModel& model, const Call& call) {
         const StepOptions options{call.memory_limit, watch(call.listener)};
-        auto labels =
-            without_gil([&] { return predict(call.points.matrix(), model, options, call.device); });
-        const std::size_t rows = labels.size();
-        return export_buffer(std::move(labels), {rows}, call.points.card(), call.stream_owner);
+        return call.vector_result(without_gil(
+            [&] { return predict(call.points.matrix(), model, options, call.device); }));
       });
   module.def("load_model", [](const nb::bytes& path) {
-    const SavedModel model = load_model(path_of(path));
+    const SavedModel model = load_model(from_bytes(path));
     nb::list steps;
     for (const Step& step : model.steps) steps.append(export_step(step));
     return nb::make_tuple(model.columns, model.table, steps, model.metric,

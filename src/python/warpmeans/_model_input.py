@@ -31,10 +31,7 @@ def _has_any(section: dict[str, Any], key: str) -> bool:
 def _recipe(columns: Sequence[str], section: dict[str, Any]) -> "Recipe":
     from ._table.encoding import Recipe
 
-    try:
-        return Recipe.from_json(section, columns)
-    except ValueError as error:
-        raise ValueError(f"Cannot use the model: {error}.") from error
+    return Recipe.from_json(section, columns)
 
 
 def _without_codes(X: Array, recipe: "Recipe") -> Iterator[Array]:
@@ -60,11 +57,11 @@ def _encoded(X: Array, recipe: "Recipe", by_position: bool) -> Iterator[Array]:
         elif len(X):
             yield encoder.matrix(frame_table("X", X, by_position))
     except InputError as error:
-        if " --" not in str(error):
+        if not error.remedy:
             raise
         raise InputError(
-            f"{error} Options are for `warpmeans predict`. In Python, pass a frame with numbers as "
-            "numbers, and None in the cells that are to be filled."
+            f"{error.problem} Pass a frame with numbers as numbers, and None in the cells that are "
+            "to be filled."
         ) from None
     for text in encoder.warnings:
         warnings.warn(text, stacklevel=2)

@@ -49,6 +49,7 @@ def _read_header(name: str, file: BinaryIO) -> _Header:
         if min(shape, default=0) < 0 or dtype.shape or not dtype.itemsize:
             raise ValueError(f"no array has shape {shape} and type {dtype}")
     except (ValueError, *_PARSER_ERRORS) as error:
+        # NumPy gives the cause only as text, which may go on to quote the whole header.
         cause = str(error).partition("\n")[0][:100] if type(error) is ValueError else "bad syntax"
         raise ValueError(
             f"The header of {name} is damaged, or this is not a .npy file: {cause}"

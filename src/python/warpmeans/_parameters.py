@@ -21,7 +21,11 @@ CLUSTERING_METRICS = {"euclidean": _core.Metric.euclidean, "cosine": _core.Metri
 
 
 class InvalidParameterError(ValueError, TypeError):
-    """A parameter has the wrong type or value."""
+    """A parameter has the wrong type or value. On the rank that refused it, these are set."""
+
+    name: str
+    value: object
+    expected: str
 
 
 class Checker:
@@ -31,9 +35,11 @@ class Checker:
         self.caller = caller
 
     def refuse(self, name: str, value: object, expected: str) -> NoReturn:
-        raise InvalidParameterError(
+        error = InvalidParameterError(
             f"The {name!r} parameter of {self.caller} must be {expected}. Got {value!r} instead."
         )
+        error.name, error.value, error.expected = name, value, expected
+        raise error
 
     def count(self, name: str, value: object, otherwise: str = "", limit: int = _INT32_MAX) -> int:
         """A positive integer. One above `limit` is as good as endless, and is lowered to it."""

@@ -1,4 +1,4 @@
-"""Keeps the ranks of a call in step, also when one of them fails in Python."""
+"""Runs a call on all ranks of a communicator. The protocol is that of src/runtime/ranks.hpp."""
 
 import contextlib
 import functools
@@ -41,10 +41,17 @@ class Ranks:
         """Every rank's value, in rank order."""
         if self.link is None:
             return [value]
-        return list(map(pickle.loads, self.link.exchange(subject, pickle.dumps(value))))
+        messages = list(map(pickle.loads, self.link.exchange(pickle.dumps((subject, value)))))
+        for rank, (theirs, _) in enumerate(messages):
+            if theirs != subject:
+                raise _core.RankError(
+                    f"The ranks made different calls: this one has come to {subject}, and rank "
+                    f"{rank} to {theirs}."
+                )
+        return [value for _, value in messages]
 
     def seed(self, check: Checker, random_state: object) -> int:
-        """One that had to be drawn is rank 0's. The library refuses integers that differ."""
+        """A seed that had to be drawn is rank 0's. The library refuses integers that differ."""
         own = check.seed(random_state)
         first = self.gather("the seed", own)[0]
         return own if hasattr(random_state, "__index__") else first
@@ -74,20 +81,17 @@ def _link(check: Checker, comm: Comm) -> _core.Link:
     return link
 
 
-def _report(error: BaseException) -> tuple[int, str]:
-    for index, kind in enumerate(_SHARED_TYPES):
+def _serialized(error: BaseException) -> bytes:
+    for kind in _SHARED_TYPES:
         if isinstance(error, kind):
-            return index, str(error) or type(error).__name__
-    return -1, f"{type(error).__name__}: {error}"
+            return pickle.dumps((kind, str(error) or type(error).__name__))
+    return pickle.dumps((_core.RankError, f"{type(error).__name__}: {error}"))
 
 
-def _raise_cause(failures: dict[int, tuple[int, str]], rank: int) -> None:
-    """A RankError may only mean that another rank failed. If so, raises that rank's error."""
-    echo = _SHARED_TYPES.index(_core.RankError)
-    causes = [failed for failed, (index, _) in failures.items() if index != echo]
-    for failed in causes or ([] if rank in failures else failures):
-        index, message = failures[failed]
-        raise _SHARED_TYPES[index](f"On rank {failed}: {message}") from None
+def _raise_reported(report: tuple[int, bytes] | None) -> None:
+    if report:
+        kind, message = pickle.loads(report[1])
+        raise kind(f"On rank {report[0]}: {message}") from None
 
 
 @contextlib.contextmanager
@@ -97,14 +101,9 @@ def together(check: Checker, comm: Comm) -> Iterator[Ranks]:
         yield ALONE
         return
     link = _link(check, comm)
-    link.failures.clear()
     try:
-        try:
-            yield Ranks(link)
-        except BaseException as error:
-            link.fail(_report(error))
-            raise
-        link.exchange("the end of its call", None)
-    except _core.RankError:
-        _raise_cause(link.failures, link.rank)
+        yield Ranks(link)
+    except BaseException as error:
+        _raise_reported(link.finish(_serialized(error)))
         raise
+    _raise_reported(link.finish(None))

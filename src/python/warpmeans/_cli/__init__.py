@@ -7,10 +7,12 @@ import io
 import os
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
 from .._core import DeviceError
+from .._parameters import InvalidParameterError
 from .._wording import printable
 from .arguments import parse_arguments
 from .signals import Stopped, end_by
@@ -24,6 +26,12 @@ class _WithoutPandas:
             raise ModuleNotFoundError(name)
 
 
+def _message(error: Exception, options: Namespace) -> str:
+    if isinstance(error, InvalidParameterError) and error.name in options:
+        return f"--{error.name.replace('_', '-')} must be {error.expected}, not {error.value!r}."
+    return str(error) or "Out of memory."
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     options = parse_arguments(arguments)
@@ -35,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # A full disk may show only now.
         sys.stdout.flush()
     except (ValueError, OSError, MemoryError, DeviceError) as error:
-        print(f"warpmeans: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
+        print(f"warpmeans: {printable(_message(error, options))}", file=sys.stderr)
         return 1
     return status
 

@@ -76,8 +76,8 @@ def replacing(outputs: Sequence[Path]) -> Iterator[list[Path]]:
     except OSError as error:
         raise InputError(f"Cannot write to {outputs[0].parent}: {error.strerror}.") from error
     except ModelFileError as error:
-        # Its message begins with the draft's name, which the user has never seen.
-        cause = str(error).rpartition(": ")[2]
+        # The error's message names the draft, which the user has never seen.
+        cause = error.strerror or f"the model {error.problem}"
         raise InputError(f"Cannot write to {outputs[0].parent}: {cause}.") from error
     finally:
         for draft in filter(os.path.exists, drafts):

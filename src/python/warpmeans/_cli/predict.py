@@ -24,10 +24,7 @@ from .preparing import placement, read_options, work_of
 
 def _load(options: Namespace) -> tuple[SavedModel, Recipe]:
     model = SavedModel.load(options.model)
-    try:
-        recipe = Recipe.from_json(model.table, model.columns)
-    except ValueError as error:
-        raise InputError(f"Cannot use {options.model}: {error}.") from error
+    recipe = Recipe.from_json(model.table, model.columns, options.model)
     words, codes = split_missing(options.missing or ())
     recipe.missing_words += words
     for column in recipe.columns:

@@ -194,9 +194,9 @@ def _refuse_ambiguous(table: Table, codes: Codes, used: Collection[str]) -> None
         return missing_option([f"{code:.15g}" for code in values] or ["none"])
 
     raise InputError(
-        f"{table.source} has {' and '.join(places)}, far outside their other values. Pass "
-        f"{option([*sure, *asked])} if that stands for a missing value, or {option(sure)} if it "
-        "is real."
+        f"{table.source} has {' and '.join(places)}, far outside their other values.",
+        f"Pass {option([*sure, *asked])} if that stands for a missing value, or {option(sure)} if "
+        "it is real.",
     )
 
 
@@ -268,8 +268,8 @@ def choose_columns(table: Table, request: Request) -> Choice:
     if not recipe.columns:
         causes = listing([f"{name} ({why})" for name, why in left_out.items()])
         raise InputError(
-            f"{table.source} has no column to cluster on. Left out: {causes}. "
-            "Name columns with --columns to use them anyway."
+            f"{table.source} has no column to cluster on. Left out: {causes}.",
+            "Name columns with --columns to use them anyway.",
         )
 
     check_shape(f"Once encoded, {table.source}", table.rows, len(recipe.features))

@@ -87,8 +87,12 @@ class Recipe:
         return section
 
     @staticmethod
-    def from_json(section: Any, features: Sequence[str]) -> "Recipe":
-        """Raises ValueError unless `section` is a recipe that gives `features`."""
+    def from_json(section: Any, features: Sequence[str], model: object = "the model") -> "Recipe":
+        """Raises InputError, naming `model`, unless `section` is a recipe that gives `features`."""
+
+        def unusable(problem: str) -> InputError:
+            return InputError(f"Cannot use {model}: its table section {problem}.")
+
         if not {"columns", "missing_words", "headerless_width"} & set(section):
             # A model that was saved from C++ or Python takes plain numbers, whatever it carries.
             return Recipe([Encoding(name, "number") for name in features], [])
@@ -100,8 +104,8 @@ class Recipe:
             )
             recipe.largest = dict(section.get("largest", {}))
             "".encode(recipe.encoding or "utf-8")
-        except (LookupError, TypeError) as error:
-            raise ValueError(f"its table section is damaged ({error})") from error
+        except (LookupError, TypeError, ValueError) as error:
+            raise unusable(f"is damaged ({error})") from error
         if not (
             all(map(_is_valid, recipe.columns))
             and _is_list_of(recipe.missing_words, str)
@@ -109,9 +113,9 @@ class Recipe:
             and isinstance(recipe.sheet, str | None)
             and _is_list_of(list(recipe.largest.values()), int | float)
         ):
-            raise ValueError("its table section holds a value of the wrong type")
+            raise unusable("holds a value of the wrong type")
         if recipe.features != list(features):
-            raise ValueError("its table section does not match its columns")
+            raise unusable("does not match its columns")
         return recipe
 
 
@@ -176,8 +180,8 @@ def _category_reader(table: Table, column: Encoding, words: list[str]) -> _Reade
         more = f" Neither are {listing([*map(repr, others[1:])])}." if others[1:] else ""
         raise InputError(
             f"In {table.source}, {table.locate(name, found.first_row(unknown[0]))}, which is not "
-            f"among its categories: {listing(known)}.{more} Correct that, or pass "
-            f"{missing_option(others[:12])} to have such cells filled."
+            f"among its categories: {listing(known)}.{more}",
+            f"Correct that, or pass {missing_option(others[:12])} to have such cells filled.",
         )
     indices = np.array([*(index_of[fold(text)] for text in found.texts), np.nan])
     features = indices[None] + 1
@@ -217,13 +221,13 @@ def encode(table: Table, recipe: Recipe, numbers: Mapping[str, Summary], limit: 
             try:
                 readers.append(_category_reader(table, column, recipe.missing_words))
             except InputError as error:
-                faults.append(str(error))
+                faults.append(error)
             as_stored = single = False
         if single:
             kind = as_arrow(table.cells(name)[:1]).type
             single = getattr(kind, "value_type", kind) == pa.float32()
     if faults:
-        raise InputError(" ".join(faults))
+        raise InputError.of_all(faults)
     matrix = table.matrix
     if matrix is not None and as_stored and names == table.names and has_readable_type(matrix):
         return matrix

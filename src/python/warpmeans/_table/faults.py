@@ -8,7 +8,7 @@ import numpy as np
 from .._summaries import row_blocks
 from .._wording import listing
 from .columns import Summary
-from .table import Table, as_text
+from .table import InputError, Table, as_text
 
 _LARGEST_VALUE = 1e150
 _MOST_WORDS = 12
@@ -37,7 +37,7 @@ def _stray_words(table: Table, found: Summary) -> list[str]:
     return list(words)
 
 
-def _stray_fault(table: Table, columns: Sequence[Summary]) -> str:
+def _stray_fault(table: Table, columns: Sequence[Summary]) -> InputError:
     def place(found: Summary) -> str:
         more = f" (and {found.strays - 1:,} more of its cells are no numbers)" * (found.strays > 1)
         return table.locate(found.column.name, found.first_stray) + more
@@ -49,11 +49,11 @@ def _stray_fault(table: Table, columns: Sequence[Summary]) -> str:
     if table.header is None and not table.is_matrix and not all(f.first_stray for f in columns):
         advice += f" If the first row is the header, pass --header {table.row_numbers[0]}."
     places = listing(list(map(place, columns)), _MOST_COLUMNS)
-    return f"In {table.source}, {places}, where the rest are numbers. {advice}"
+    return InputError(f"In {table.source}, {places}, where the rest are numbers.", advice)
 
 
-def number_faults(table: Table, columns: Sequence[Summary]) -> list[str]:
-    """Sentences about the cells of `columns` that are no numbers, or too large."""
+def number_faults(table: Table, columns: Sequence[Summary]) -> list[InputError]:
+    """Errors for the cells of `columns` that are no numbers, or too large."""
     faults = []
     if with_strays := [found for found in columns if found.strays]:
         faults.append(_stray_fault(table, with_strays))
@@ -62,5 +62,6 @@ def number_faults(table: Table, columns: Sequence[Summary]) -> list[str]:
         for found in columns
         if found.largest > _LARGEST_VALUE
     ]:
-        faults.append(f"In {table.source}, {listing(too_large)}, which is too large to be squared.")
+        problem = f"In {table.source}, {listing(too_large)}, which is too large to be squared."
+        faults.append(InputError(problem))
     return faults

@@ -141,8 +141,8 @@ def _years(row: Row) -> dict[int, int]:
 
 def _header_or_data(row: Row, number: int) -> InputError:
     return InputError(
-        f"Row {number} ({shorten(', '.join(row))}) could be the header or data. "
-        f"Pass --header {number} if it is the header, or --header 0 if there is none."
+        f"Row {number} ({shorten(', '.join(row))}) could be the header or data.",
+        f"Pass --header {number} if it is the header, or --header 0 if there is none.",
     )
 
 
@@ -310,8 +310,8 @@ def _fitted(header: Row, width: int, data: Sequence[Row]) -> list[str]:
     if len(names) > width or any(_filled(row[len(names) :]) for row in data):
         raise InputError(
             f"The header has {counted(len(names), 'cell')}, but the rows below it have {width}. "
-            "A cell that holds the separator, as a decimal comma may, needs quotes around it. "
-            "If that row is no header, pass --header with the header's row, or 0 for none."
+            "A cell that holds the separator, as a decimal comma may, needs quotes around it.",
+            "If that row is no header, pass --header with the header's row, or 0 for none.",
         )
     return names + [""] * (width - len(names))
 

@@ -154,7 +154,8 @@ def _decimal_mark(
         if (row := column.first_ambiguous(mark)) is not None:
             raise InputError(
                 f"In {table.source}, {table.locate(name, row)}, where {mark!r} could mark "
-                "decimals or thousands. Pass --decimal point or --decimal comma."
+                "decimals or thousands.",
+                "Pass --decimal point or --decimal comma.",
             )
     return "."
 

@@ -43,6 +43,6 @@ def in_rank_order(column: str, categories: Sequence[str]) -> list[str]:
         if None not in keys and len(set(keys)) == len(keys):
             return [category for _, category in sorted(zip(keys, categories, strict=True))]
     raise InputError(
-        f"The order of the categories of {column!r} is not known: {listing(categories)}. "
-        f"List them from low to high, as in --ordinal '{column}={','.join(categories[:12])}'."
+        f"The order of the categories of {column!r} is not known: {listing(categories)}.",
+        f"List them from low to high, as in --ordinal '{column}={','.join(categories[:12])}'.",
     )

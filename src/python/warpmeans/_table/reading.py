@@ -107,9 +107,9 @@ def _read_text(source: str, data: bytes, options: ReadOptions) -> Table:
         return _parse_text(source, stream, data.count(b"\n"), options)
     except UnicodeError as error:
         raise InputError(
-            f"{source} is not {options.encoding} text ({error}). Name its encoding, as in "
-            "--encoding utf-8, --encoding cp1252 or --encoding utf-16. If it is no text at all, "
-            "save it as CSV, .xlsx or .parquet."
+            f"{source} is not {options.encoding} text ({error}).",
+            "Name its encoding, as in --encoding utf-8, --encoding cp1252 or --encoding utf-16. "
+            "If it is no text at all, save it as CSV, .xlsx or .parquet.",
         ) from error
 
 
@@ -194,6 +194,7 @@ def _columns_of_text(text: str, separator: str, ragged: Ragged) -> tuple[list[Ce
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, kind)),
         )
     except pa.ArrowInvalid as error:
+        # Arrow tells a row that overruns its block from other faults only by the text.
         if not ragged.rows and "straddl" in str(error):
             raise InputError(
                 f"A row is longer than {_BLOCK_BYTES >> 20} MiB, or has an unclosed quote."
@@ -250,7 +251,7 @@ def _choose_sheet(source: str, sheets: Mapping[str, Any], options: ReadOptions) 
     if len(matches) != 1:
         problem = f"no sheet {wanted!r}" if wanted is not None else "several sheets"
         names = listing([repr(name) for name in matches or sheets])
-        raise InputError(f"{source} has {problem}. Choose with --sheet among {names}.")
+        raise InputError(f"{source} has {problem}.", f"Choose with --sheet among {names}.")
     return matches[0]
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,25 @@ MAX_COLUMNS = 2**20
 
 
 class InputError(ValueError):
-    """The file or an option cannot be used. The message names the cause and what to do."""
+    """The file or an option cannot be used. Its message is the command's.
+
+    Attributes
+    ----------
+    problem : what is wrong.
+    remedy : advice that names the command's options, which Python's callers do not have, or "".
+    """
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(f"{problem} {remedy}" if remedy else problem)
+        self.problem, self.remedy = problem, remedy
+
+    @classmethod
+    def of_all(cls, errors: Sequence[Self]) -> Self:
+        """One error for several. In its message, each remedy follows its problem."""
+        joined = cls(" ".join(map(str, errors)))
+        joined.problem = " ".join(error.problem for error in errors)
+        joined.remedy = " ".join(error.remedy for error in errors if error.remedy)
+        return joined
 
 
 def holds_text(cells: Cells) -> bool:

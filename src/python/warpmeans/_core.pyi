@@ -1,11 +1,9 @@
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypedDict, type_check_only
+from typing import Any, Protocol, TypeAlias, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
-
-from .steps import Step
 
 __version__: str
 
@@ -208,6 +206,15 @@ def partial_fit(
 ) -> MiniBatchFit: ...
 def find_elbow(ks: Sequence[int], inertias: Sequence[float], /) -> int | None: ...
 def why_no_gpu(ordinal: int = 0) -> str | None: ...
+
+@type_check_only
+class Step(Protocol):
+    @property
+    def kind(self) -> str: ...
+    @property
+    def cols_in(self) -> int: ...
+    @property
+    def parameters(self) -> dict[str, NDArray[np.float64]]: ...
 
 # A step's kind, the columns that it reads, its parameters and its statistics.
 StepRecord: TypeAlias = tuple[str, int, dict[str, NDArray[np.float64]], dict[str, Any]]

@@ -17,14 +17,14 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _core
-from ._arrays import Points
-from ._call import Listener, device_after_loading, open_call, reading
-from ._conversion import dtype_name
-from ._frames import is_frame
-from ._libraries import Array, to_host
-from ._parameters import CLUSTERING_METRICS, INITS, Checker
-from ._ranks import Comm
-from ._sources import Columns, columns_used, rereadable
+from ._calls.call import Listener, device_after_loading, open_call, reading
+from ._calls.parameters import CLUSTERING_METRICS, INITS, Checker
+from ._calls.points import Points
+from ._calls.ranks import Comm
+from ._input.conversion import dtype_name
+from ._input.frames import is_frame
+from ._input.libraries import Array, to_host
+from ._input.sources import Columns, columns_used, rereadable
 
 Names: TypeAlias = dict[str, Any]
 """`feature_names_in_` and its value, or nothing."""

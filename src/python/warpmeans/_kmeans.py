@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
+from ._calls.parameters import Checker, Seed
+from ._calls.progress import print_outcome, progress_bar
+from ._calls.ranks import Comm, together
 from ._estimator import CentersEstimator
-from ._libraries import Array
-from ._parameters import Checker, Seed
-from ._progress import print_outcome, progress_bar
-from ._ranks import Comm, together
-from ._sources import Columns, rereadable
+from ._input.libraries import Array
+from ._input.sources import Columns, rereadable
 
 _ALGORITHMS = dict.fromkeys(("lloyd", "elkan"))
 

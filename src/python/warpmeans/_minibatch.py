@@ -7,13 +7,13 @@ from typing import Literal, Self, cast
 import numpy as np
 
 from . import _core
-from ._arrays import Points
+from ._calls.parameters import Seed
+from ._calls.points import Points
+from ._calls.progress import progress_bar
+from ._calls.ranks import Comm
 from ._estimator import CentersEstimator, Start, as_fitted
-from ._libraries import Array, to_host
-from ._parameters import Seed
-from ._progress import progress_bar
-from ._ranks import Comm
-from ._sources import Columns, rereadable
+from ._input.libraries import Array, to_host
+from ._input.sources import Columns, rereadable
 
 _RANDOM_INIT_STARTS = 3
 

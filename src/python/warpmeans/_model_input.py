@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._frames import given_names, holds_only_numbers, is_frame, is_lazy
-from ._libraries import NUMPY, Array, library_of
-from ._sources import Slices, holds_chunks, is_path, rereadable
+from ._input.frames import given_names, holds_only_numbers, is_frame, is_lazy
+from ._input.libraries import NUMPY, Array, library_of
+from ._input.sources import Slices, holds_chunks, is_path, rereadable
 
 if TYPE_CHECKING:
     from ._table.encoding import Recipe

@@ -9,9 +9,9 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from . import _core
-from ._libraries import Array, to_host
+from ._calls.parameters import CLUSTERING_METRICS, Checker
+from ._input.libraries import Array, to_host
 from ._model_input import model_rows
-from ._parameters import CLUSTERING_METRICS, Checker
 from .steps import Placement, Reading, Step, _adopt, _produce
 
 

@@ -1,10 +1,10 @@
 """Scores of a labeling that take one mean per cluster."""
 
-from ._call import open_call, reading
-from ._libraries import Array
-from ._parameters import Checker
-from ._ranks import Comm
-from ._sources import Columns, rereadable
+from ._calls.call import open_call, reading
+from ._calls.parameters import Checker
+from ._calls.ranks import Comm
+from ._input.libraries import Array
+from ._input.sources import Columns, rereadable
 
 
 def calinski_harabasz_score(

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Points
-from ._call import open_call, reading
-from ._conversion import dtype_name
-from ._libraries import Array, to_host
-from ._parameters import CLUSTERING_METRICS, Checker, Seed
-from ._ranks import Comm
-from ._sources import Columns, Slices, rereadable
+from ._calls.call import open_call, reading
+from ._calls.parameters import CLUSTERING_METRICS, Checker, Seed
+from ._calls.points import Points
+from ._calls.ranks import Comm
+from ._input.conversion import dtype_name
+from ._input.libraries import Array, to_host
+from ._input.sources import Columns, Slices, rereadable
 
 
 def _own_rows(points: Points, indices: NDArray[np.int64]) -> Array:

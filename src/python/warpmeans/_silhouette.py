@@ -1,11 +1,11 @@
 """Silhouettes of a labeling."""
 
 from . import _core
-from ._call import open_call, reading
-from ._libraries import Array
-from ._parameters import CLUSTERING_METRICS, Checker, Seed
-from ._ranks import Comm
-from ._sources import Columns, rereadable
+from ._calls.call import open_call, reading
+from ._calls.parameters import CLUSTERING_METRICS, Checker, Seed
+from ._calls.ranks import Comm
+from ._input.libraries import Array
+from ._input.sources import Columns, rereadable
 
 _METRICS = {
     **CLUSTERING_METRICS,

@@ -1,35 +1,13 @@
 """Counts and means per cluster, for display. Rows are gone through a block at a time."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import steps
-
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-# Rows of real numbers in any type, which may be a mapped file.
-Matrix: TypeAlias = NDArray[Any]
-
-_BLOCK_CELLS = 1 << 19
-# A block costs some calls for each column.
-_LEAST_BLOCK_ROWS = 64
-
-
-def row_blocks(rows: int, columns: int) -> Iterator[slice]:
-    """They depend on the shape alone, so sums over them do not depend on the memory."""
-    step = max(_BLOCK_CELLS // max(columns, 1), _LEAST_BLOCK_ROWS)
-    return (slice(first, min(first + step, rows)) for first in range(0, rows, step))
-
-
-def sampled_rows(rows: int, count: int) -> Integers:
-    """At most `count` of so many rows, ascending, and the same in every run."""
-    if rows <= count:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(0).choice(rows, count, replace=False, shuffle=False))
+from ._input.blocks import Floats, Integers, Matrix, row_blocks
 
 
 def cluster_sizes(labels: Integers, k: int) -> Integers:

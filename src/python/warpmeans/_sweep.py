@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Points
-from ._call import device_after_loading, open_call, reading
-from ._libraries import Array, to_host
-from ._parameters import CLUSTERING_METRICS, INITS, Checker, Seed
-from ._progress import progress_bar
-from ._ranks import Comm
-from ._sources import Columns, columns_used, rereadable
+from ._calls.call import device_after_loading, open_call, reading
+from ._calls.parameters import CLUSTERING_METRICS, INITS, Checker, Seed
+from ._calls.points import Points
+from ._calls.progress import progress_bar
+from ._calls.ranks import Comm
+from ._input.libraries import Array, to_host
+from ._input.sources import Columns, columns_used, rereadable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

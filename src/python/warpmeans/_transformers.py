@@ -17,12 +17,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from . import steps
-from ._arrays import Points
-from ._call import device_after_loading
+from ._calls.call import device_after_loading
+from ._calls.parameters import Checker
+from ._calls.points import Points
 from ._estimator import as_fitted, check_columns, note_names
-from ._libraries import Array
-from ._parameters import Checker
-from ._sources import Columns, columns_used, rereadable
+from ._input.libraries import Array
+from ._input.sources import Columns, columns_used, rereadable
 from .steps import Placement, Step
 
 _NORMS = {"l2": None}

@@ -5,21 +5,21 @@ Arrays may come from any library that `KMeans` takes. `labels` may be of any typ
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from . import steps
-from ._libraries import Array, to_host
-from ._summaries import Floats, Integers, cluster_means, standard_scores
-from ._wording import map_axes, printable, shorten
-
-if TYPE_CHECKING:
-    from ._sweep import Sweep
+from ._input.blocks import Floats, Integers
+from ._input.libraries import Array, to_host
+from ._summaries import cluster_means, standard_scores
+from ._text.names import map_axes
+from ._text.wording import printable, shorten
 
 __all__ = [
     "boxes",
@@ -103,7 +103,19 @@ def _ticks(positions: Sequence[float], groups: Sequence[Any]) -> tuple[list[floa
     return list(positions[::stride]), [_literal(group, 16) for group in groups[::stride]]
 
 
-def _curve(ax: Axes | None, sweep: "Sweep", values: Floats, k: int | None, name: str) -> Axes:
+class _Sweep(Protocol):
+    """What the curves read of a `warpmeans.Sweep`."""
+
+    suggested_k: int | None
+    alternatives: list[int]
+    ks: NDArray[np.int64]
+    inertia: Floats
+    silhouette: Floats
+    silhouette_estimated: NDArray[np.bool_]
+    silhouette_standard_error: Floats
+
+
+def _curve(ax: Axes | None, sweep: _Sweep, values: Floats, k: int | None, name: str) -> Axes:
     ax = _styled(ax)
     ax.plot(sweep.ks, values, "o-", color=_COLORS[0], markersize=4.5, linewidth=1.8)
     k = sweep.suggested_k if k is None else k
@@ -122,14 +134,14 @@ def _curve(ax: Axes | None, sweep: "Sweep", values: Floats, k: int | None, name:
     return ax
 
 
-def elbow(sweep: "Sweep", ax: Axes | None = None, *, k: int | None = None) -> Axes:
+def elbow(sweep: _Sweep, ax: Axes | None = None, *, k: int | None = None) -> Axes:
     """Inertia against k, with a ring around `k`, which defaults to the suggested one."""
     ax = _curve(ax, sweep, sweep.inertia, k, "inertia")
     ax.set_ylim(bottom=0)
     return ax
 
 
-def silhouette_curve(sweep: "Sweep", ax: Axes | None = None, *, k: int | None = None) -> Axes:
+def silhouette_curve(sweep: _Sweep, ax: Axes | None = None, *, k: int | None = None) -> Axes:
     """The mean silhouette against k. Estimates get a band of two standard errors."""
     ax = _curve(ax, sweep, sweep.silhouette, k, "mean silhouette")
     if sweep.silhouette_estimated.any():

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Points
-from ._call import open_call
-from ._frames import given_names
-from ._libraries import Array, to_host
-from ._parameters import Checker
-from ._sources import Columns, columns_used, rereadable
+from ._calls.call import open_call
+from ._calls.parameters import Checker
+from ._calls.points import Points
+from ._input.frames import given_names
+from ._input.libraries import Array, to_host
+from ._input.sources import Columns, columns_used, rereadable
 
 __all__ = [
     "Placement",

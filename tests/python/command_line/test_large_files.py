@@ -89,7 +89,11 @@ def test_blocks_and_spools_change_nothing(command, blobs, tmp_path, monkeypatch,
     profiles, *whole = results()
     assert list(whole[0]["filled"].values())[:2] == [2, 2]
     assert command("predict", tmp_path / "model.json", file)[1] == whole[1][0]
-    for constant in ("_summaries._BLOCK_CELLS", "_table.typed._PART_CELLS", "_spool.PIECE_BYTES"):
+    for constant in (
+        "_input.blocks._BLOCK_CELLS",
+        "_table.typed._PART_CELLS",
+        "_input.spool.PIECE_BYTES",
+    ):
         monkeypatch.setattr(f"warpmeans.{constant}", 100)
     profiles_of_blocks, *of_blocks = results("--memory-limit", "64M")
     assert of_blocks == whole

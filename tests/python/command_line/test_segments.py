@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import warpmeans
-from warpmeans._wording import coordinate_pairs
+from warpmeans._text.names import coordinate_pairs
 
 ROWS = 600
 GROUP = np.arange(ROWS) % 3

@@ -11,9 +11,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
+from .._calls.parameters import InvalidParameterError
 from .._core import DeviceError
-from .._parameters import InvalidParameterError
-from .._wording import printable
+from .._text.wording import printable
 from .arguments import parse_arguments
 from .signals import Stopped, end_by
 

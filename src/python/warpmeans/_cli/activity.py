@@ -3,7 +3,7 @@
 import contextlib
 import sys
 
-from .._wording import printable
+from .._text.wording import printable
 
 
 def working(activity: str) -> contextlib.AbstractContextManager[object]:

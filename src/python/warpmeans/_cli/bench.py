@@ -6,9 +6,9 @@ from argparse import Namespace
 import numpy as np
 
 from .._core import why_no_gpu
-from .._summaries import Matrix
+from .._input.blocks import Matrix
 from .._sweep import Sweep, sweep
-from .._wording import counted, printable
+from .._text.wording import counted, printable
 from .activity import working
 from .preparing import prepare, read_input
 from .suggesting import feasible_ks

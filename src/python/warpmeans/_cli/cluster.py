@@ -3,12 +3,13 @@
 import json
 from argparse import Namespace
 
+from .._input.blocks import row_blocks
+from .._input.spool import spool
 from .._saved_model import SavedModel
-from .._spool import spool
-from .._summaries import center_distances, row_blocks
+from .._summaries import center_distances
 from .._table.table import InputError
 from .._table.writing import labeled_csv
-from .._wording import printable
+from .._text.wording import printable
 from .activity import working
 from .files import check_outputs, replacing, write_pieces
 from .places import coordinates_of

@@ -8,12 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from .._summaries import Floats, Integers, contingency, sampled_rows
+from .._input.blocks import Floats, Integers, sampled_rows
+from .._summaries import contingency
 from .._table.categories import Categories
 from .._table.choosing import Choice
 from .._table.dates import date_text, numbers_as_days, readings_as_dates
 from .._table.table import Table, as_text, cells_at, holds_lists
-from .._wording import aligned_numbers, percent, shorten
+from .._text.wording import aligned_numbers, percent, shorten
 
 # A longer table is described by a sample of so many rows.
 MOST_ROWS = 1 << 18

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from .._summaries import Floats, Integers, center_distances, row_blocks
+from .._input.blocks import Floats, Integers, row_blocks
+from .._summaries import center_distances
 from .._table.choosing import Choice
 from .._table.table import Table, as_arrow, as_text, holds_text
-from .._wording import shorten
+from .._text.wording import shorten
 from .preparing import Prepared
 
 _EACH = 3

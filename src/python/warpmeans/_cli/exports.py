@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._summaries import Floats, Matrix, row_blocks
+from .._input.blocks import Floats, Matrix, row_blocks
 from .._table.table import Cells, as_text, large_text, unique_names
 from .._table.writing import csv_beside, joined
 from ..plots import cluster_color

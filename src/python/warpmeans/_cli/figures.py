@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import _core, plots
-from .._arrays import Points
-from .._call import open_call
-from .._parameters import Checker
-from .._summaries import Floats, Integers
+from .._calls.call import open_call
+from .._calls.parameters import Checker
+from .._calls.points import Points
+from .._input.blocks import Floats, Integers
 from .segments import Segments
 
 SCATTER_POINTS = 5000

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .._core import ModelFileError
-from .._frames import is_pattern, names_parquet
+from .._input.frames import is_pattern, names_parquet
 from .._table.reading import standard_input
 from .._table.table import InputError
 from .signals import deferring_signals, raising_on_signals
@@ -22,7 +22,7 @@ def _files_of(source: str | Path) -> list[os.stat_result]:
         return [os.fstat(standard_input().fileno())]
     files = [Path(source)]
     if names_parquet(files[0]):
-        from .._parquet import parquet_files
+        from .._input.parquet import parquet_files
 
         files = parquet_files(files[0])
     return [file.stat() for file in files if file.exists()]

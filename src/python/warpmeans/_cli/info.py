@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from .. import _core
-from .._wording import counted
+from .._text.wording import counted
 from .terminal import open_console, print_facts
 
 

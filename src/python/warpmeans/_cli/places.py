@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._spool import spool
-from .._summaries import Floats, Integers, Matrix, cluster_means, row_blocks
+from .._input.blocks import Floats, Integers, Matrix, row_blocks
+from .._input.spool import spool
+from .._summaries import cluster_means
 from .._table.choosing import Choice
-from .._wording import coordinate_pairs
+from .._text.names import coordinate_pairs
 from ..steps import Step
 from .taming import too_few
 

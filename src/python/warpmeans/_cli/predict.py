@@ -7,15 +7,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._input.blocks import Floats, Integers, Matrix, row_blocks
 from .._saved_model import SavedModel
-from .._summaries import Floats, Integers, Matrix, center_distances, row_blocks
+from .._summaries import center_distances
 from .._table.applying import Encoder, parts_for
 from .._table.choosing import split_missing
 from .._table.encoding import Recipe, count_missing
 from .._table.reading import names_text
 from .._table.table import InputError, Table
 from .._table.writing import labeled_csv
-from .._wording import counted, printable
+from .._text.wording import counted, printable
 from ..steps import Step
 from .activity import working
 from .files import check_outputs, replacing, write_pieces

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .. import steps
+from .._input.blocks import Matrix, row_blocks
+from .._input.spool import spool
 from .._saved_model import SavedModel
-from .._spool import spool
-from .._summaries import Matrix, row_blocks
 from .._table.applying import trained_options
 from .._table.choosing import Choice, Request, choose_columns
 from .._table.encoding import Recipe
@@ -16,7 +16,7 @@ from .._table.layout import ReadOptions
 from .._table.memory import Work
 from .._table.reading import read_table
 from .._table.table import InputError, Table
-from .._wording import counted
+from .._text.wording import counted
 from ..steps import Step
 from .places import Place, find_places
 from .scaling import Scaling, fit_auto, fit_nearest_fill, sample_of

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import plots
 from .._core import __version__
-from .._wording import counted, percent, printable, shorten
+from .._text.wording import counted, percent, printable, shorten
 from .context import Context
 from .examples import Example
 from .figures import SCATTER_POINTS, draw_scatter, report_style, row_silhouettes, svg

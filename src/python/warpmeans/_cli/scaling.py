@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import steps
-from .._summaries import Floats, Matrix, row_blocks, sampled_rows
+from .._input.blocks import Floats, Matrix, row_blocks, sampled_rows
 from .._sweep import sweep
 from .._table.encoding import Recipe
-from .._wording import counted
+from .._text.wording import counted
 from .places import EARTH_RADIUS_KM, Place, on_sphere, sphere_step
 from .taming import Tamed, tame, too_few
 

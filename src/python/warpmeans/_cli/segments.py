@@ -8,20 +8,18 @@ from typing import Any
 import numpy as np
 
 from .. import steps
+from .._input.blocks import Floats, Integers, row_blocks
 from .._summaries import (
-    Floats,
-    Integers,
     adjusted_rand_index,
     cluster_means,
     cluster_sizes,
     contingency,
-    row_blocks,
     standard_scores,
 )
 from .._sweep import Sweep
 from .._table.categories import Categories
 from .._table.table import InputError, Table
-from .._wording import aligned_numbers, counted, listing, percent, shorten
+from .._text.wording import aligned_numbers, counted, listing, percent, shorten
 from .context import MOST_ROWS, Context, describe
 from .examples import Examples, find_examples
 from .places import mean_places

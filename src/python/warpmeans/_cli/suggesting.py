@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._input.blocks import Floats, Integers, Matrix, row_blocks, sampled_rows
 from .._saved_model import SavedModel
-from .._summaries import Floats, Integers, Matrix, cluster_sizes, row_blocks, sampled_rows
+from .._summaries import cluster_sizes
 from .._sweep import Sweep, sweep
 from .._table.table import InputError
-from .._wording import counted, listing
+from .._text.wording import counted, listing
 from ..steps import Placement
 from .preparing import Prepared, placement
 from .taming import too_few

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .._summaries import Floats
+from .._input.blocks import Floats
 
 # The core of a column is judged by this many evenly spaced quantiles.
 _GRID = np.linspace(0, 1, 201)

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from .._wording import counted, printable, shorten
+from .._text.wording import counted, printable, shorten
 
 if TYPE_CHECKING:
     from .segments import Segments

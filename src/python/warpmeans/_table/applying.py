@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from .._summaries import Matrix
-from .._wording import counted
+from .._input.blocks import Matrix
+from .._text.wording import counted
 from .columns import Summary, summarize
 from .encoding import Encoding, Recipe, encode
 from .layout import ReadOptions

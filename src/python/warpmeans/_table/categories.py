@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._summaries import Integers, row_blocks
-from .._wording import fold
+from .._input.blocks import Integers, row_blocks
+from .._text.names import fold
 from . import spelling
 from .table import Cells, InputError, Table, as_text
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._columnar import list_length, list_matrix
-from .._summaries import Matrix, row_blocks
-from .._wording import counted, fold, listing
+from .._input.blocks import Matrix, row_blocks
+from .._input.columnar import list_length, list_matrix
+from .._text.names import fold
+from .._text.wording import counted, listing
 from .categories import Categories, by_frequency
 from .codes import Codes, find_codes
 from .columns import Column, Summary, summarize
@@ -27,8 +28,8 @@ from .identifiers import (
 )
 from .margins import drop_totals
 from .memory import Work
+from .ordinals import in_rank_order
 from .parsing import are_surely_words, parse_columns
-from .ranks import in_rank_order
 from .table import InputError, Table, as_arrow, check_shape, holds_lists, holds_text
 
 # A column with more values has its rarest pooled, which bounds the width of the matrix.

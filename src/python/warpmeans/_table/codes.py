@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._summaries import Floats
+from .._input.blocks import Floats
 from .columns import Summary, outline
 from .identifiers import is_amount
 

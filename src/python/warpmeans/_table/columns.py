@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .._columnar import numbers_of
-from .._summaries import Floats, Integers, row_blocks
+from .._input.blocks import Floats, Integers, row_blocks
+from .._input.columnar import numbers_of
 from .memory import Work
 from .table import Cells, as_arrow, cells_at
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._summaries import Floats
+from .._input.blocks import Floats
 from .table import Cells, as_text
 
 _DAY = 86_400

@@ -7,11 +7,12 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pyarrow as pa
 
-from .._columnar import item_names, list_length, list_matrix
-from .._conversion import has_readable_type
-from .._spool import spool
-from .._summaries import Floats, Matrix, row_blocks
-from .._wording import fold, listing
+from .._input.blocks import Floats, Matrix, row_blocks
+from .._input.columnar import item_names, list_length, list_matrix
+from .._input.conversion import has_readable_type
+from .._input.spool import spool
+from .._text.names import fold
+from .._text.wording import listing
 from .categories import Categories, pooled_indices
 from .columns import Summary
 from .faults import missing_option, number_faults

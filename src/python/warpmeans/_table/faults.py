@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .._summaries import row_blocks
-from .._wording import listing
+from .._input.blocks import row_blocks
+from .._text.wording import listing
 from .columns import Summary
 from .table import InputError, Table, as_text
 

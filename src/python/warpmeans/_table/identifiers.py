@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from .._summaries import Floats
-from .._wording import fold, letters_of, words_of
+from .._input.blocks import Floats
+from .._text.names import fold, letters_of, words_of
 from .columns import Column, Summary
 from .dates import compact_dates, disguised_dates, may_be_disguised
 from .table import Table, as_arrow, holds_text

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from .._wording import counted, fold, letters_of, listing, shorten
+from .._text.names import fold, letters_of
+from .._text.wording import counted, listing, shorten
 from . import spelling
 from .memory import Work
 from .table import InputError

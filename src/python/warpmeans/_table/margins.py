@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from .._summaries import Floats
-from .._wording import counted, listing, shorten
+from .._input.blocks import Floats
+from .._text.wording import counted, listing, shorten
 from .columns import Summary
 from .layout import Layout, Row
 from .spelling import is_number

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._summaries import Floats
-from .._wording import fold
+from .._input.blocks import Floats
+from .._text.names import fold
 from . import spelling
 from .columns import Column
 from .dates import disguised_dates, may_be_disguised

@@ -17,8 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .._frames import PARQUET_SUFFIXES, names_parquet
-from .._wording import fold, listing, words_of
+from .._input.frames import PARQUET_SUFFIXES, names_parquet
+from .._text.names import fold, words_of
+from .._text.wording import listing
 from .layout import HEAD_ROWS, Layout, ReadOptions, Row, find_layout, find_separator, split
 from .margins import Ragged, without_margins
 from .memory import Work

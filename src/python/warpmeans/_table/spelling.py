@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from .._wording import fold
+from .._text.names import fold
 
 _SIGNS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ":", "..", "...", "…"}
 _WORDS = {"na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "null", "none", "\\n"}

@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._columnar import is_list
-from .._summaries import Integers, Matrix, row_blocks
-from .._wording import counted, fold, letters_of, listing, shorten
+from .._input.blocks import Integers, Matrix, row_blocks
+from .._input.columnar import is_list
+from .._text.names import fold, letters_of
+from .._text.wording import counted, listing, shorten
 
 # Text, numbers or lists of numbers in a pyarrow array, which may be chunked, or a column of a NumPy
 # matrix. Either may be a mapped file, so only a slice is converted.

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from .._columnar import arrow_table, decoded, is_list, is_number
-from .._frames import index_names
-from .._npy import NpyFile, array_in
-from .._spool import Block, spool
+from .._input.columnar import arrow_table, decoded, is_list, is_number
+from .._input.frames import index_names
+from .._input.npy import NpyFile, array_in
+from .._input.spool import Block, spool
 from .memory import Work
 from .table import Cells, InputError, Table, as_text, check_shape
 
 if TYPE_CHECKING:
-    from .._parquet import ParquetTable
+    from .._input.parquet import ParquetTable
 
 _PART_CELLS = 1 << 20
 # The reader holds a few megabytes of pages for each column that it is reading.
@@ -114,7 +114,7 @@ def frame_table(source: str, frame: Any, by_position: bool = False) -> Table:
 
 
 def parquet_parts(source: str, data: Path | bytes, work: Work, whole: bool) -> Iterator[Table]:
-    from .._parquet import ParquetTable
+    from .._input.parquet import ParquetTable
 
     try:
         file = ParquetTable(data, source)

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._summaries import Floats, Integers, row_blocks
-from .._wording import fold
+from .._input.blocks import Floats, Integers, row_blocks
+from .._text.names import fold
 from . import spelling
 from .table import Cells, Table, as_text, holds_lists, holds_text, large_text, unique_names
 

@@ -18,9 +18,9 @@ import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from . import _core
-from ._changed_files import ChangedFileError, stamp
-from ._spool import PIECE_BYTES, Block, bytes_of, spool
+from .. import _core
+from .changed_files import ChangedFileError, stamp
+from .spool import PIECE_BYTES, Block, bytes_of, spool
 
 # More than the longest header that NumPy accepts.
 _HEAD_BYTES = 1 << 16

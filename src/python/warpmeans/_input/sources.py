@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _core
-from ._changed_files import refuse_cut_map
-from ._conversion import has_readable_type, is_masked, readable, refuse_sparse
-from ._frames import column_names, given_names, holds_only_numbers, is_frame, is_lazy, names_parquet
-from ._libraries import NUMPY, Array, Library, library_of, to_host
-from ._npy import NpyFile
-from ._spool import PIECE_BYTES, Block, bytes_of, spool
+from .. import _core
+from .changed_files import refuse_cut_map
+from .conversion import has_readable_type, is_masked, readable, refuse_sparse
+from .frames import column_names, given_names, holds_only_numbers, is_frame, is_lazy, names_parquet
+from .libraries import NUMPY, Array, Library, library_of, to_host
+from .npy import NpyFile
+from .spool import PIECE_BYTES, Block, bytes_of, spool
 
 _ARRAY_PROTOCOLS = ("shape", "__array__", "__array_interface__", "__dlpack__")
 # The widest type that the extension reads.
@@ -180,8 +180,8 @@ class Chunks:
         return list(self.columns)
 
     def _parquet_parts(self, path: Path) -> Iterator[tuple[Array, Array]]:
-        from ._columnar import check_types, feature_columns, features_of, positions_of
-        from ._parquet import ParquetTable
+        from .columnar import check_types, feature_columns, features_of, positions_of
+        from .parquet import ParquetTable
 
         source = str(path)
         table = ParquetTable(path, source)
@@ -194,7 +194,7 @@ class Chunks:
         names = column_names(frame) or []
         if not frame.shape[0] or (holds_only_numbers(frame) and self._use(names, name) == names):
             return [(frame, frame[:0])]
-        from ._columnar import (
+        from .columnar import (
             arrow_table,
             check_types,
             feature_columns,

@@ -3,8 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
-from . import _core
-from ._call import Listener
+from .. import _core
+from .call import Listener
 
 
 def progress_bar(verbose: bool) -> contextlib.AbstractContextManager[Listener | None]:

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from . import _core
-from ._arrays import Points
-from ._libraries import Array
-from ._parameters import Checker
-from ._ranks import Comm, together
-from ._threads import default_threads
+from .. import _core
+from .._input.libraries import Array
+from .parameters import Checker
+from .points import Points
+from .ranks import Comm, together
+from .threads import default_threads
 
 Listener: TypeAlias = Callable[[_core.Stage, int, int, int], None]
 

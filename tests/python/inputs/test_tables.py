@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 import warpmeans
 from support import assert_same_model, fit
 from warpmeans import KMeans, MiniBatchKMeans, SavedModel
-from warpmeans._parquet import ParquetTable
+from warpmeans._input.parquet import ParquetTable
 
 NAMES = list("abcd")
 

@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from ._changed_files import ChangedFileError, stamp
-from ._frames import index_names, is_pattern
-from ._spool import PIECE_BYTES
-from ._wording import listing
+from .._text.wording import listing
+from .changed_files import ChangedFileError, stamp
+from .frames import index_names, is_pattern
+from .spool import PIECE_BYTES
 
 # Without a buffer, the reader loads all of a column's row group at once.
 _BUFFER_BYTES = 1 << 16

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any, TypeAlias, TypeVar
 
-from . import _core
-from ._parameters import Checker, InvalidParameterError
+from .. import _core
+from .parameters import Checker, InvalidParameterError
 
 Comm: TypeAlias = Any
 """An mpi4py intracommunicator, or None."""

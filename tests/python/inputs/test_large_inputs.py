@@ -15,7 +15,8 @@ from numpy.testing import assert_array_equal
 
 import warpmeans
 from support import assert_same_model, fit, run_python
-from warpmeans import _arrays, _core, _labels, _npy, _parquet, _sources, _spool
+from warpmeans import _core
+from warpmeans._calls.points import Points
 
 NAMES = list("abcd")
 
@@ -23,9 +24,9 @@ NAMES = list("abcd")
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     """A few dozen rows count as large."""
-    for module in (_sources, _spool, _npy, _parquet):
-        monkeypatch.setattr(module, "PIECE_BYTES", 1024)
-    monkeypatch.setattr(_labels, "_PIECE", 50)
+    for module in ("sources", "spool", "npy", "parquet"):
+        monkeypatch.setattr(f"warpmeans._input.{module}.PIECE_BYTES", 1024)
+    monkeypatch.setattr("warpmeans._calls.labels._PIECE", 50)
 
 
 @pytest.fixture(params=["in memory", "in a file"])
@@ -138,7 +139,7 @@ def test_weights_and_labels_that_need_converting(blobs, spooling):
 
 
 def test_a_sliced_shard_may_be_empty(blobs):
-    assert _arrays.Points(Dataset(blobs[:0]), may_be_empty=True).rows == 0
+    assert Points(Dataset(blobs[:0]), may_be_empty=True).rows == 0
 
 
 def test_a_pickled_sweep_drops_its_chunks(blobs):
@@ -148,8 +149,8 @@ def test_a_pickled_sweep_drops_its_chunks(blobs):
 
 @pytest.mark.parametrize("form", ["npy of int16", "sliced", "named: Parquet", "list of arrays"])
 def test_nothing_is_copied_whole(blobs, form, tmp_path, monkeypatch):
-    for module in (_sources, _spool, _npy, _parquet):
-        monkeypatch.setattr(module, "PIECE_BYTES", 1 << 17)
+    for module in ("sources", "spool", "npy", "parquet"):
+        monkeypatch.setattr(f"warpmeans._input.{module}.PIECE_BYTES", 1 << 17)
     X = np.tile(blobs, (600, 1))
     rows, expected = FORMS[form](X, tmp_path), fit(X, max_iter=3)
     tracemalloc.start()

@@ -114,7 +114,7 @@ def test_stream_follows_the_protocol(blobs, device, stream):
 def test_every_input_is_ordered_on_the_current_stream(blobs, tensor_type):
     X, init = tensor_type(blobs, CARD), tensor_type(blobs[::60], CARD)
     weights = Standard(np.ones(len(blobs)), CARD)
-    points = warpmeans._arrays.Points(X)
+    points = warpmeans._calls.points.Points(X)
     points.weights(weights)
     points.initial_centers(init, 3)
     assert X.streams == init.streams == weights.streams == [SideStream.ptr]

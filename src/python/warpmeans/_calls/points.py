@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._conversion import dtype_name, is_masked
-from ._frames import column_names, given_names, is_frame
-from ._labels import numbered
-from ._libraries import NUMPY, Array, Library, Stream, library_of, to_host
-from ._ranks import ALONE, Ranks
-from ._sources import Chunks, Slices, columns_used, readable_or_sliced, rereadable
+from .. import _core
+from .._input.conversion import dtype_name, is_masked
+from .._input.frames import column_names, given_names, is_frame
+from .._input.libraries import NUMPY, Array, Library, Stream, library_of, to_host
+from .._input.sources import Chunks, Slices, columns_used, readable_or_sliced, rereadable
+from .labels import numbered
+from .ranks import ALONE, Ranks
 
 
 def _view(array: Array, library: Library, stream: Stream) -> _core.View:

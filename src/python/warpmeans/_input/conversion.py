@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._libraries import NUMPY, Array, Library
-from ._wording import listing
+from .._text.wording import listing
+from .libraries import NUMPY, Array, Library
 
 _IN_PLACE = frozenset({"float32", "float64", "float16", "bfloat16", "uint8"})
 _COMMON = (np.dtype(np.float64), np.dtype(np.float32))

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from .._wording import fold, listing
+from .._text.names import fold
+from .._text.wording import listing
 from .table import InputError
 
 # Each from low to high. Words joined by | share a rank, and so cannot be used together.

@@ -7,7 +7,7 @@ from typing import NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
-from . import _core
+from .. import _core
 
 # A string, so that numpy.random is not imported before it is needed.
 Seed: TypeAlias = "int | np.random.RandomState | None"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ranks import Ranks
+from .ranks import Ranks
 
 _PIECE = 1 << 20
 _INT32 = np.iinfo(np.int32)

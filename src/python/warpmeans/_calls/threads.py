@@ -6,7 +6,7 @@ import threading
 
 import threadpoolctl
 
-from . import _core
+from .. import _core
 
 # As in OpenMP, a limit holds for the thread that set it.
 _limit = threading.local()

@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 
 import warpmeans
 from support import fit
-from warpmeans import _npy
 from warpmeans._cli import main
+from warpmeans._input import npy
 
 
 def overwrite_in_place(path):
@@ -38,14 +38,14 @@ def path(blobs, tmp_path):
 
 def change_at_read(monkeypatch, number, change):
     """Makes the change between two reads."""
-    reads, check = itertools.count(1), _npy.NpyFile._check_unchanged
+    reads, check = itertools.count(1), npy.NpyFile._check_unchanged
 
     def check_and_change(*arguments):
         check(*arguments)
         if next(reads) == number:
             change()
 
-    monkeypatch.setattr(_npy.NpyFile, "_check_unchanged", check_and_change)
+    monkeypatch.setattr(npy.NpyFile, "_check_unchanged", check_and_change)
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -92,7 +92,7 @@ def test_a_map_of_a_file_that_was_cut(path):
 def test_a_file_of_several_arrays_gives_the_first(blobs, path):
     with path.open("ab") as file:
         np.save(file, blobs)
-    assert_array_equal(_npy.NpyFile(path)[:], np.load(path))
+    assert_array_equal(npy.NpyFile(path)[:], np.load(path))
 
 
 def test_a_call_leaves_no_file_open(path):
@@ -103,7 +103,7 @@ def test_a_call_leaves_no_file_open(path):
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_while_the_command_reads(path, change, monkeypatch, capsys):
-    monkeypatch.setattr(_npy, "PIECE_BYTES", 1 << 16)
+    monkeypatch.setattr(npy, "PIECE_BYTES", 1 << 16)
     change_at_read(monkeypatch, 3, lambda: CHANGES[change](path))
     assert main(["cluster", str(path), "-k", "3"]) == 1
     assert "rows.npy was changed while it was in use" in capsys.readouterr().err
@@ -112,14 +112,14 @@ def test_a_change_while_the_command_reads(path, change, monkeypatch, capsys):
 def test_a_change_after_the_command_has_read(path, monkeypatch, capsys):
     arguments = ["cluster", str(path), "-k", "3", "--silhouette", "none", "--json"]
     expected = main(arguments), capsys.readouterr()
-    snapshot = _npy.NpyFile.snapshot
+    snapshot = npy.NpyFile.snapshot
 
     def snapshot_and_cut(*arguments):
         rows = snapshot(*arguments)
         os.truncate(path, 0)
         return rows
 
-    monkeypatch.setattr(_npy.NpyFile, "snapshot", snapshot_and_cut)
+    monkeypatch.setattr(npy.NpyFile, "snapshot", snapshot_and_cut)
     assert (main(arguments), capsys.readouterr()) == expected
 
 
@@ -129,7 +129,7 @@ def test_slices_are_numpys(blobs, tmp_path, version, order):
     with (tmp_path / "a.npy").open("wb") as file:
         np.lib.format.write_array(file, np.asarray(blobs, ">f4", order), version)
     for rows in (slice(None), slice(7, 90), slice(170, 999), slice(0, 0)):
-        assert_array_equal(_npy.NpyFile(tmp_path / "a.npy")[rows], blobs[rows])
+        assert_array_equal(npy.NpyFile(tmp_path / "a.npy")[rows], blobs[rows])
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_any_changed_byte_of_a_header_is_refused_or_leaves_an_array(blobs, tmp_p
     for at in range(128):
         for byte in b"\0\n\xff'(),:[{}9-b\\":
             try:
-                array = _npy.array_in(whole[:at] + bytes([byte]) + whole[at + 1 :], "a.npy")
+                array = npy.array_in(whole[:at] + bytes([byte]) + whole[at + 1 :], "a.npy")
                 assert array.nbytes == blobs.nbytes
             except ValueError as error:
                 assert "a.npy" in str(error)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
+from .. import _core
 
 Block: TypeAlias = NDArray[Any]
 """Consecutive rows, C-contiguous."""

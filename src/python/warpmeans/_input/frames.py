@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ._libraries import Array
+from .libraries import Array
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 

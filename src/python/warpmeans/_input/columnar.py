@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ._frames import index_names, is_a
-from ._wording import listing
+from .._text.wording import listing
+from .frames import index_names, is_a
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 

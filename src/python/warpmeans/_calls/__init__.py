@@ -1,0 +1,1 @@
+"""Sets up a call of the extension: its parameters, points, ranks, device and threads."""

@@ -1,0 +1,1 @@
+"""Compares the names of columns, and words numbers and lists for people."""

@@ -197,3 +197,18 @@ def test_verbose_draws_a_bar_for_each_stage(blobs, capsys):
     assert_same_model(fit(blobs, verbose=1), fit(blobs))
     lines = capsys.readouterr().err.splitlines()
     assert {"seeding", "iterating"} <= {line.split()[0] for line in lines if "100%" in line}
+
+
+@pytest.mark.parametrize("kind", [warpmeans.KMeans, warpmeans.MiniBatchKMeans])
+def test_centers_may_be_assigned_as_lists(blobs, kind):
+    centers = blobs[::60].astype(int)
+    model, expected = kind(3), kind(3)
+    model.cluster_centers_, expected.cluster_centers_ = centers.tolist(), centers.astype(float)
+    assert_array_equal(model.predict(blobs), np.arange(180) // 60)
+    assert_array_equal(model.transform(blobs), expected.transform(blobs), strict=True)
+    assert model.score(blobs) == expected.score(blobs)
+    with pytest.raises(ValueError, match="is expecting 4 features"):
+        model.predict(blobs[:, :3])
+    model.cluster_centers_ = [1, 2, 3, 4]
+    with pytest.raises(ValueError, match="1D array instead for cluster_centers_"):
+        model.predict(blobs)

@@ -41,7 +41,7 @@ def test_the_command_and_python_give_their_own_advice(command, tmp_path):
     model.save(tmp_path / "model.json")
     table.write_text("a,b\n" + "1,2\n" * 30 + "oops,3\n")
     assert "pass --missing oops" in command("predict", tmp_path / "model.json", table, fails=True)
-    with pytest.raises(ValueError, match=r"holds 'oops'.*numbers\. Pass a frame") as caught:
+    with pytest.raises(ValueError, match=r"holds 'oops'.*numbers\. In Python") as caught:
         model.predict(table)
     assert "--missing" not in str(caught.value)
 
@@ -50,7 +50,7 @@ def test_a_cell_that_looks_like_an_option_gets_no_advice(tmp_path):
     (tmp_path / "new.csv").write_text("a,x --y\n1,2\n")
     with pytest.raises(ValueError, match="has no column 'b'") as caught:
         SavedModel(["a", "b"], [], X).predict(tmp_path / "new.csv")
-    assert "Pass a frame" not in str(caught.value)
+    assert "In Python" not in str(caught.value)
 
 
 def test_the_command_names_its_option(command, tmp_path):

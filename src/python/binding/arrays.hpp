@@ -10,6 +10,7 @@
 #include <cstring>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "gil.hpp"
 #include "warpmeans/buffer.hpp"
@@ -142,6 +143,19 @@ nb::object export_buffer(Buffer<T> buffer, std::initializer_list<std::size_t> sh
   return nb::cast(nb::ndarray<nb::array_api>(
       owner->buffer.data(), shape, capsule, {}, nb::dtype<T>(),
       card ? nb::device::cuda::value : nb::device::cpu::value, card.value_or(0)));
+}
+
+inline std::vector<double> values_of(nb::handle array) {
+  const auto values = nb::cast<nb::ndarray<const double, nb::c_contig, nb::device::cpu>>(array);
+  return {values.data(), values.data() + values.size()};
+}
+
+/// A NumPy array that owns the values. Building a list would take longer than a small fit.
+inline nb::object export_values(std::vector<double> values) {
+  auto* owner = new std::vector<double>(std::move(values));
+  const nb::capsule capsule(
+      owner, [](void* held) noexcept { delete static_cast<std::vector<double>*>(held); });
+  return nb::cast(nb::ndarray<nb::numpy, double>(owner->data(), {owner->size()}, capsule));
 }
 
 }  // namespace warpmeans::python

@@ -2,40 +2,30 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/tuple.h>
 
 #include <cstdint>
 #include <optional>
-#include <tuple>
 #include <utility>
-#include <vector>
 
 #include "call.hpp"
 
 namespace warpmeans::python {
 
-using Values = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
-using StateTuple = std::tuple<Values, Values, Values, std::int64_t, std::int64_t, Values>;
-
-inline MiniBatchState import_state(const StateTuple& state) {
-  const auto copy = [](const Values& values) {
-    return std::vector<double>(values.data(), values.data() + values.size());
-  };
-  const auto& [means, weights, spreads, rows, steps, drifts] = state;
-  return {copy(means), copy(weights), copy(spreads), rows, steps, copy(drifts)};
+inline MiniBatchState import_state(const nb::tuple& state) {
+  return {values_of(state[0]),
+          values_of(state[1]),
+          values_of(state[2]),
+          nb::cast<std::int64_t>(state[3]),
+          nb::cast<std::int64_t>(state[4]),
+          values_of(state[5])};
 }
 
-inline nb::tuple export_state(MiniBatchState moved) {
-  auto* state = new MiniBatchState(std::move(moved));
-  const nb::capsule owner(state,
-                          [](void* held) noexcept { delete static_cast<MiniBatchState*>(held); });
-  const auto array = [&](std::vector<double>& values) {
-    return nb::ndarray<nb::numpy, double>(values.data(), {values.size()}, owner);
-  };
-  return nb::make_tuple(array(state->means), array(state->weights), array(state->spreads),
-                        state->rows, state->steps, array(state->drifts));
+inline nb::tuple export_state(MiniBatchState state) {
+  return nb::make_tuple(export_values(std::move(state.means)),
+                        export_values(std::move(state.weights)),
+                        export_values(std::move(state.spreads)), state.rows, state.steps,
+                        export_values(std::move(state.drifts)));
 }
 
 template <class Real>
@@ -93,7 +83,7 @@ inline void bind_minibatch(nb::module_& module) {
       "call"_a, "options"_a, "init"_a, "centers"_a.none(), "n_init"_a);
   module.def(
       "partial_fit",
-      [](const Call& call, const MiniBatchOptions& options, const std::optional<StateTuple>& state,
+      [](const Call& call, const MiniBatchOptions& options, const std::optional<nb::tuple>& state,
          Init init, const std::optional<View>& centers, std::int32_t n_init) {
         const auto fit = call.points.is_float64() ? partial_fit_as<double> : partial_fit_as<float>;
         return fit(call, starting(call, options, init, centers, n_init),

@@ -16,11 +16,6 @@
 
 namespace warpmeans::python {
 
-inline std::vector<double> values_of(nb::handle array) {
-  const auto values = nb::cast<nb::ndarray<const double, nb::c_contig, nb::device::cpu>>(array);
-  return {values.data(), values.data() + values.size()};
-}
-
 /// From a warpmeans.steps.Step.
 inline Step import_step(nb::handle step) {
   detail::StepRecord record{
@@ -29,14 +24,6 @@ inline Step import_step(nb::handle step) {
     record.parameters[nb::cast<std::string>(name)] = values_of(array);
   }
   return detail::from_record(record);
-}
-
-/// A NumPy array that owns the values. A list of them would take longer than many a fit.
-inline nb::object export_values(std::vector<double> values) {
-  auto* owner = new std::vector<double>(std::move(values));
-  const nb::capsule capsule(
-      owner, [](void* held) noexcept { delete static_cast<std::vector<double>*>(held); });
-  return nb::cast(nb::ndarray<nb::numpy, double>(owner->data(), {owner->size()}, capsule));
 }
 
 inline nb::tuple export_step(const Step& step, const nb::dict& statistics = {}) {

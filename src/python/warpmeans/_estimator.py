@@ -40,7 +40,7 @@ class Start(NamedTuple):
 
 def note_names(estimator: BaseEstimator, X: Array, *, reset: bool) -> None:
     """Keeps the names of X's columns, or compares them with those that were kept."""
-    # Where there are no names, this would be most of a small call's time.
+    # validate_data would take most of a small call's time, and a plain array has no names.
     if type(X) is not np.ndarray or hasattr(estimator, "feature_names_in_"):
         validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)
 
@@ -119,7 +119,7 @@ class CentersEstimator(
         centers = self._centers_for(points)
         if not points.rows:
             shape = (0, self._n_features_out)
-            return points.from_host(np.empty(shape, dtype_name(self.cluster_centers_)))
+            return points.from_host(np.empty(shape, dtype_name(self._centers())))
         return points.library.adopt(self._open(points).transform(centers))
 
     def score(
@@ -143,7 +143,7 @@ class CentersEstimator(
 
     @staticmethod
     def _names_of(X: Array) -> Names:
-        """Read before a fit, which bad names would waste, and kept only once it has succeeded."""
+        """X's names. They are checked before a fit, but kept only once it has succeeded."""
         if type(X) is np.ndarray:
             return {}
         holder = BaseEstimator()
@@ -153,15 +153,9 @@ class CentersEstimator(
     def _open(
         self, points: Points, sample_weight: Array = None, listener: Listener | None = None
     ) -> _core.Call:
+        metric = self._check.choice("metric", self.metric, CLUSTERING_METRICS)
         return open_call(
-            self._check,
-            points,
-            metric=self._check.choice("metric", self.metric, CLUSTERING_METRICS),
-            device=self.device,
-            n_threads=self.n_threads,
-            memory_limit=self.memory_limit,
-            sample_weight=sample_weight,
-            listener=listener,
+            self._check, points, self.device, self.n_threads, metric, sample_weight, listener
         )
 
     def _starts(self, points: Points, k: int) -> Iterator[Start]:
@@ -203,7 +197,7 @@ class CentersEstimator(
         self.__dict__.update(names)
 
     def _keep_fit(self, points: Points, fit: "_core.Fit", names: Names) -> None:
-        """Sets every fitted attribute. To be called from `fit` itself, for the warning's sake."""
+        """Sets every fitted attribute. The warning's stack level assumes that `fit` calls this."""
         self._keep_names(names)
         self._columns = columns_used(points.input)
         fit["centers"] = points.library.adopt(fit["centers"])
@@ -224,10 +218,16 @@ class CentersEstimator(
         memory_limit = self._check.memory_limit(self.memory_limit)
         return Points(as_fitted(self, X, columns), memory_limit, may_be_empty=self.comm is not None)
 
+    def _centers(self) -> Array:
+        """`cluster_centers_` as an array, since a caller may have assigned nested lists."""
+        centers = self.cluster_centers_
+        return centers if hasattr(centers, "shape") else np.asarray(centers, np.float64)
+
     def _centers_for(self, points: Points) -> _core.View:
-        if points.rows:
-            check_columns(self, points, self.cluster_centers_.shape[1])
-        return points.centers(self.cluster_centers_)
+        centers = self._centers()
+        if points.rows and len(centers.shape) == 2:
+            check_columns(self, points, centers.shape[1])
+        return points.centers(centers)
 
     @property
     def _n_features_out(self) -> int:

@@ -217,7 +217,7 @@ class MiniBatchKMeans(CentersEstimator):
             options.init_size = 0
 
     def _best_start(self, call: _core.Call, points: Points, k: int) -> Start:
-        """Of those that a callable `init` makes, the one of lowest inertia."""
+        """The start of lowest inertia among those that a callable `init` makes."""
         starts = list(self._starts(points, k))
         if len(starts) == 1:
             return starts[0]
@@ -238,7 +238,7 @@ class MiniBatchKMeans(CentersEstimator):
         if not hasattr(self, "_state"):
             return means, zeros, zeros, 0, 0, zeros
         left, weights, spreads, rows, steps = self._state[:5]
-        points = Points(means)
+        points = Points(means, self._check.memory_limit(self.memory_limit))
         labels = self._open(points).predict(points.centers(left.reshape(len(weights), -1)))
         nearest = points.library.adopt(labels)
         return means, weights[nearest], spreads[nearest], rows, steps, zeros

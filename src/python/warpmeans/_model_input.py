@@ -60,15 +60,15 @@ def _encoded(X: Array, recipe: "Recipe", by_position: bool) -> Iterator[Array]:
         if not error.remedy:
             raise
         raise InputError(
-            f"{error.problem} Pass a frame with numbers as numbers, and None in the cells that are "
-            "to be filled."
+            f"{error.problem} In Python, pass a frame with numbers as numbers, and None in the "
+            "cells that are to be filled."
         ) from None
     for text in encoder.warnings:
         warnings.warn(text, stacklevel=2)
 
 
 def _blocks(X: Array, columns: Sequence[str], section: dict[str, Any]) -> Iterator[Array] | None:
-    """None where X is the model's matrix as it stands."""
+    """Blocks of the model's matrix, or None if X is that matrix already."""
     if is_lazy(X):
         X = X.collect()
         return _blocks(X, columns, section) or iter([X])

@@ -24,9 +24,7 @@ def calinski_harabasz_score(
     """
     check = Checker("calinski_harabasz_score")
     with reading(check, rereadable(X, columns), memory_limit, comm) as points:
-        call = open_call(
-            check, points, device=device, n_threads=n_threads, memory_limit=memory_limit
-        )
+        call = open_call(check, points, device, n_threads)
         return call.calinski_harabasz(points.labels(labels))
 
 
@@ -46,7 +44,5 @@ def davies_bouldin_score(
     """
     check = Checker("davies_bouldin_score")
     with reading(check, rereadable(X, columns), memory_limit, comm) as points:
-        call = open_call(
-            check, points, device=device, n_threads=n_threads, memory_limit=memory_limit
-        )
+        call = open_call(check, points, device, n_threads)
         return call.davies_bouldin(points.labels(labels))

@@ -13,7 +13,7 @@ from ._input.sources import Columns, Slices, rereadable
 
 
 def _own_rows(points: Points, indices: NDArray[np.int64]) -> Array:
-    """In the type that centers have."""
+    """The rows at `indices`, in the type that centers have."""
     library = points.library
     if isinstance(points.array, Slices):
         rows = points.from_host(np.vstack([points.array.read(index, 1) for index in indices]))
@@ -70,15 +70,8 @@ def kmeans_plusplus(
                 f"The length of x_squared_norms {len(x_squared_norms)} should be equal to the "
                 f"length of n_samples {points.rows}."
             )
-        call = open_call(
-            check,
-            points,
-            metric=check.choice("metric", metric, CLUSTERING_METRICS),
-            device=device,
-            n_threads=n_threads,
-            memory_limit=memory_limit,
-            sample_weight=sample_weight,
-        )
+        distance = check.choice("metric", metric, CLUSTERING_METRICS)
+        call = open_call(check, points, device, n_threads, distance, sample_weight)
         rows = call.kmeans_plusplus(k, points.ranks.seed(check, random_state), trials)
         indices = np.array(rows)
         return _seed_rows(points, indices), points.from_host(indices)

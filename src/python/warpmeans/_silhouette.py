@@ -39,14 +39,7 @@ def silhouette_score(
         if sample_size is not None:
             size = check.count("sample_size", sample_size, " or None")
             seed = points.ranks.seed(check, random_state)
-        call = open_call(
-            check,
-            points,
-            metric=check.choice("metric", metric, _METRICS),
-            device=device,
-            n_threads=n_threads,
-            memory_limit=memory_limit,
-        )
+        call = open_call(check, points, device, n_threads, check.choice("metric", metric, _METRICS))
         return call.silhouette_score(points.labels(labels), size, seed)
 
 
@@ -67,12 +60,5 @@ def silhouette_samples(
     """
     check = Checker("silhouette_samples")
     with reading(check, rereadable(X, columns), memory_limit, comm) as points:
-        call = open_call(
-            check,
-            points,
-            metric=check.choice("metric", metric, _METRICS),
-            device=device,
-            n_threads=n_threads,
-            memory_limit=memory_limit,
-        )
+        call = open_call(check, points, device, n_threads, check.choice("metric", metric, _METRICS))
         return points.library.adopt(call.silhouette_samples(points.labels(labels)))

@@ -57,12 +57,12 @@ def contingency(first: Integers, second: Integers, shape: tuple[int, int]) -> In
 
 
 def adjusted_rand_index(counts: Integers) -> float:
-    """Of a contingency table: 1 for equal partitions, and about 0 for unrelated ones."""
+    """The index of a contingency table: 1 for equal partitions, and about 0 for unrelated ones."""
 
     def pairs(groups: Any) -> int:
         return sum(math.comb(size, 2) for size in np.ravel(groups).tolist())
 
     both, everyone = pairs(counts), pairs(counts.sum())
     first, second = pairs(counts.sum(axis=1)), pairs(counts.sum(axis=0))
-    room = everyone * (first + second) - 2 * first * second
-    return 2 * (everyone * both - first * second) / room if room else 1.0
+    scale = everyone * (first + second) - 2 * first * second
+    return 2 * (everyone * both - first * second) / scale if scale else 1.0

@@ -86,21 +86,13 @@ class Sweep:
         """
         if self._X is None:
             raise ValueError("A pickled sweep does not hold X. Use model(k).predict(X).")
-        check = Checker("sweep")
-        points = Points(
-            self._X, check.memory_limit(self._parameters["memory_limit"]), may_be_empty=True
-        )
+        check, given = Checker("sweep"), self._parameters
+        points = Points(self._X, check.memory_limit(given["memory_limit"]), may_be_empty=True)
         centers = self.centers(k)
         if not points.rows:
             return points.from_host(np.empty(0, np.int32))
-        call = open_call(
-            check,
-            points,
-            metric=CLUSTERING_METRICS[self._parameters["metric"]],
-            device=self._parameters["device"],
-            n_threads=self._parameters["n_threads"],
-            memory_limit=self._parameters["memory_limit"],
-        )
+        metric = CLUSTERING_METRICS[given["metric"]]
+        call = open_call(check, points, given["device"], given["n_threads"], metric)
         return points.library.adopt(call.predict(points.centers(centers)))
 
     def model(self, k: int) -> "KMeans":
@@ -203,16 +195,8 @@ def sweep(
             mode = check.choice("silhouette", silhouette, _SILHOUETTES, " or False")
         points.check_enough_rows(max(ks))
         with progress_bar(check.verbose(verbose) and points.ranks.rank == 0) as listener:
-            call = open_call(
-                check,
-                points,
-                metric=check.choice("metric", metric, CLUSTERING_METRICS),
-                device=device,
-                n_threads=n_threads,
-                memory_limit=memory_limit,
-                sample_weight=sample_weight,
-                listener=listener,
-            )
+            distance = check.choice("metric", metric, CLUSTERING_METRICS)
+            call = open_call(check, points, device, n_threads, distance, sample_weight, listener)
             result = call.sweep(
                 ks,
                 seed=points.ranks.seed(check, random_state),

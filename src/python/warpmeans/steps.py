@@ -67,8 +67,8 @@ def _open(
     memory_limit: int | None = None,
     columns: Columns = None,
 ) -> _core.Call:
-    """Takes the keys of `Reading`, of which `points` already reflects `columns`."""
-    return open_call(_CHECK, points, device=device, n_threads=n_threads, memory_limit=memory_limit)
+    """Takes the keys of `Reading`, of which `points` already has the last two."""
+    return open_call(_CHECK, points, device, n_threads)
 
 
 def _produce(

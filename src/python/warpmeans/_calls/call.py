@@ -66,11 +66,9 @@ def reading(check: Checker, X: Array, memory_limit: object, comm: Comm) -> Itera
 def open_call(
     check: Checker,
     points: Points,
-    *,
-    metric: _core.Metric = _core.Metric.euclidean,
     device: object,
     n_threads: object,
-    memory_limit: object,
+    metric: _core.Metric = _core.Metric.euclidean,
     sample_weight: Array = None,
     listener: Listener | None = None,
 ) -> _core.Call:
@@ -79,7 +77,7 @@ def open_call(
         points.view,
         points.weights(sample_weight),
         metric,
-        check.memory_limit(memory_limit),
+        points.memory_limit,
         where.with_link(points.ranks.link) if points.ranks.link else where,
         points.stream.owner,
         listener,

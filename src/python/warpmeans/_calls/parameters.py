@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 
-# A string, so that numpy.random is not imported before it is needed.
+# The alias is a string, so that numpy.random is not imported before it is needed.
 Seed: TypeAlias = "int | np.random.RandomState | None"
 
 _T = TypeVar("_T")

@@ -56,7 +56,7 @@ class _Shard(NamedTuple):
 
 
 def _common_form(shards: list[_Shard]) -> tuple[int, str]:
-    """The columns and the type of all rows. A rank without rows has no say."""
+    """The columns and the type of all rows. Ranks without rows are ignored."""
     filled = {rank: shard for rank, shard in enumerate(shards) if shard.rows}
     if not filled:
         raise ValueError("Found 0 sample(s) on all ranks while a minimum of 1 is required.")
@@ -85,6 +85,7 @@ class Points:
     input : X in a form that a later call can read again.
     named : what holds the names of X's columns, if it has any.
     array : an array that is read in place, or Slices.
+    memory_limit : that of reading X and of the call, or 0.
     rows, first_row, total_rows : this rank's rows, those of the ranks before it, and those of all.
     """
 
@@ -92,7 +93,7 @@ class Points:
         self, X: Array, memory_limit: int = 0, ranks: Ranks = ALONE, *, may_be_empty: bool = False
     ) -> None:
         self.ranks = ranks
-        self._memory_limit = memory_limit
+        self.memory_limit = memory_limit
         self.input = self.named = X = X if type(X) is np.ndarray else rereadable(X)
         if isinstance(X, Chunks):
             X, self.named = X.rows(memory_limit), X.header
@@ -136,12 +137,12 @@ class Points:
         """The rows as one array of X's library, for what cannot read them on demand."""
         if not isinstance(self.array, Slices):
             return self.array
-        return self.from_host(self.array.whole(self._memory_limit))
+        return self.from_host(self.array.whole(self.memory_limit))
 
     def hold_whole(self) -> None:
         """Makes `view` one of memory or of a mapped file."""
         if isinstance(self.array, Slices):
-            self.view = _view(self.array.whole(self._memory_limit), NUMPY, self.stream)
+            self.view = _view(self.array.whole(self.memory_limit), NUMPY, self.stream)
 
     def from_host(self, values: NDArray[Any]) -> Array:
         """`values` in X's library, on its device."""
@@ -168,7 +169,6 @@ class Points:
 
     def initial_centers(self, init: Array, n_clusters: int) -> _core.View:
         shape, view = self._read_centers(init, "init")
-        _check_matrix(shape, "init")
         mismatch = f"The shape of the initial centers {shape} does not match the number of"
         if shape[0] != n_clusters:
             raise ValueError(f"{mismatch} clusters {n_clusters}.")
@@ -201,15 +201,17 @@ class Points:
             wanted = columns_used(self.input) or given_names(self.named)
             if given_names(centers) in (None, given_names(self.named)):
                 wanted = None
-            centers = Chunks([centers], wanted, name=name).rows(self._memory_limit)
-        return self._read_beside(centers, name)
+            centers = Chunks([centers], wanted, name=name).rows(self.memory_limit)
+        shape, view = self._read_beside(centers, name)
+        _check_matrix(shape, name)
+        return shape, view
 
     def _read_beside(self, array: Array, name: str) -> tuple[tuple[int, ...], _core.View]:
-        """An array's shape and view. One on a card that lacks the points is copied to the host."""
+        """An array's shape and view. It is copied to the host if its card lacks the points."""
         library = library_of(array)
         if library.card not in (None, self.library.card):
             array, library = library.to_host(array), NUMPY
         array = readable_or_sliced(array, library, name)
         if isinstance(array, Slices):
-            array, library = array.whole(self._memory_limit), NUMPY
+            array, library = array.whole(self.memory_limit), NUMPY
         return tuple(array.shape), _view(array, library, self.stream)

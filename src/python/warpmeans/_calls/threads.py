@@ -24,7 +24,7 @@ def _cores() -> int:
 
 
 def _capped(threads: int) -> int:
-    """Of `threads`, where 0 means any number, those that the process may have."""
+    """`threads`, where 0 means any number, capped at those that the process may have."""
     limits = (threads, _variable("OMP_THREAD_LIMIT"), _cores())
     return min(filter(None, limits))
 

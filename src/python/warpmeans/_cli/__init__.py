@@ -70,6 +70,6 @@ def run() -> NoReturn:
         # Output that could not be written would fail once more as Python exits.
         with contextlib.suppress(OSError):
             (sys.stdout or sys.stderr).close()
-    # Python would search them several times more as it exits.
+    # The garbage collector would search all objects several more times as Python exits.
     gc.freeze()
     sys.exit(status)

@@ -19,7 +19,7 @@ _JUDGED_ROWS = 4096
 
 @dataclass
 class Example:
-    # As a spreadsheet numbers it.
+    # The row's number as a spreadsheet shows it.
     row: int
     id: str | None
     distance: float
@@ -74,7 +74,7 @@ def find_examples(prepared: Prepared, centers: Floats, labels: Integers) -> Exam
     for rows in row_blocks(*prepared.points.shape):
         own, cells = labels[rows], choice.matrix[rows]
         distances = center_distances(prepared.points[rows], centers, own)
-        # Below 1, so that a flag of 1 comes first.
+        # Distances are mapped below 1, so that a flag of 1 outranks any of them.
         ranks = np.arctan(distances / (np.abs(centers).max() or 1)) / 2
         wild = prepared.scaling.wild(cells).any(axis=1)
         doubtful = wild | np.isnan(cells).any(axis=1) if any(choice.missing) else wild

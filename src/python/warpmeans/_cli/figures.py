@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .. import _core, plots
+from .. import plots
 from .._calls.call import open_call
 from .._calls.parameters import Checker
 from .._calls.points import Points
@@ -59,7 +59,7 @@ def svg(
 
 
 def draw_scatter(segments: Segments, ax: Axes, by_known_groups: bool = False) -> None:
-    """In the original units if they fit a plane, and otherwise in the clustered space."""
+    """Draws the rows in their original units if those fit a plane, else in the clustered space."""
     prepared = segments.prepared
     points, centers, names = prepared.values, segments.profiles, prepared.features
     if len(names) > 2:
@@ -76,15 +76,8 @@ def draw_scatter(segments: Segments, ax: Axes, by_known_groups: bool = False) ->
 
 def row_silhouettes(segments: Segments, options: Namespace) -> tuple[Floats, Integers]:
     """Silhouettes and their rows' labels: of a sample where the sweep used one."""
-    points = Points(segments.prepared.points)
-    call = open_call(
-        Checker("cluster"),
-        points,
-        metric=_core.Metric.euclidean,
-        device=options.device,
-        n_threads=None,
-        memory_limit=options.memory_limit,
-    )
+    points = Points(segments.prepared.points, options.memory_limit or 0)
+    call = open_call(Checker("cluster"), points, options.device, n_threads=None)
     size = _SILHOUETTE_SAMPLE if segments.sweep.silhouette_estimated[segments.position] else 0
     rows, values = call.sampled_silhouettes(points.labels(segments.labels), size, options.seed)
     return points.library.adopt(values), segments.labels[rows] if rows else segments.labels

@@ -37,7 +37,7 @@ class Prepared:
     choice: Choice
     is_auto: bool
     places: list[Place]
-    # In the original units. Only an explicit --scale fills the missing cells here.
+    # The matrix in its original units. Only an explicit --scale fills the missing cells here.
     values: Matrix
     points: Matrix
     steps: list[Step] = field(default_factory=list)
@@ -88,7 +88,7 @@ def _fit_clip(choice: Choice, X: Matrix, share: float, where: steps.Placement) -
 
 
 def _transformed(chain: list[Step], X: Matrix, where: steps.Placement) -> Matrix:
-    """In float64, as a saved model works, and in a temporary file if memory is short."""
+    """X after `chain`: in float64, as a saved model works, and spooled if memory is short."""
     if not chain:
         return X
     model = SavedModel([""] * X.shape[1], chain, np.zeros((1, chain[-1].cols_out)))
@@ -116,7 +116,7 @@ def _scale_automatically(prepared: Prepared, saves: bool, where: steps.Placement
     if any(choice.missing):
         chain, filling = chain + filling, []
     _apply(prepared, chain, "not scaled, as it is a matrix" * is_matrix, where)
-    # Only a later table needs it.
+    # A filling step that these rows did not need is saved for later tables.
     prepared.steps += filling
 
 

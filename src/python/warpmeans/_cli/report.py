@@ -61,7 +61,7 @@ def _by_segment(segments: Segments, rows: Iterable[Sequence[str]]) -> str:
 
 
 def _share(share: float) -> str:
-    """With a bar behind it."""
+    """A share, with a bar behind it."""
     return f'<span class="share" style="--share:{share:.0%}">{_text(percent(share))}</span>'
 
 
@@ -134,7 +134,7 @@ def _context_rows(context: Context) -> list[list[str]]:
         return [[f"{name} mean", *context.texts()]]
     shown = list(range(len(values)))
     if context.kind == "categories":
-        # Those that some segment has the most of, against all rows.
+        # Show the categories that are most overrepresented in some segment.
         excess = np.nan_to_num(context.figures - context.figures[:, -1:]).max(axis=1)
         shown = sorted(np.argsort(-excess, kind="stable")[:_MAX_CATEGORIES].tolist())
     written = _share if context.kind == "categories" else str

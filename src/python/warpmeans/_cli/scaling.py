@@ -42,7 +42,7 @@ class Scaling:
         return copy
 
     def wild(self, rows: Matrix) -> NDArray[np.bool_]:
-        """One column for each of `fences`."""
+        """Which cells are beyond their fences, with one column for each of `fences`."""
         low, high = np.reshape(list(self.fences.values()), (-1, 2)).T
         values = rows[:, list(self.fences)]
         return np.asarray((values < low) | (values > high))
@@ -62,7 +62,7 @@ def _moments(values: Floats) -> tuple[Floats, float]:
 
 
 def _place_moments(points: Floats, share: float) -> tuple[Floats, float]:
-    """Without the few farthest points, such as addresses that were geocoded to 0, 0."""
+    """The moments leave out the few farthest points, such as addresses geocoded to 0, 0."""
     points = points[~np.isnan(points[:, 0])]
     if len(points):
         order = np.argsort(np.square(points - np.median(points, axis=0)).sum(axis=1), kind="stable")

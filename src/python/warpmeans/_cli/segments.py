@@ -28,7 +28,7 @@ from .scaling import sample_of
 from .suggesting import Suggestion
 
 MAX_COMPARED_GROUPS = 100
-# In standard deviations. A smaller difference is no trait.
+# A segment's trait differs from the mean by at least this many standard deviations.
 _NOTABLE = 0.4
 _MOST_REMARKS = 12
 _SAMPLE_CELLS = 1 << 21
@@ -91,7 +91,7 @@ class Segments:
 
     @property
     def position(self) -> int:
-        """Of k in the sweep's arrays."""
+        """The index of k in the sweep's arrays."""
         return int(np.searchsorted(self.sweep.ks, self.k))
 
     @cached_property
@@ -101,7 +101,7 @@ class Segments:
 
     @cached_property
     def means(self) -> Floats:
-        """In the original units: of each segment, and last of all rows. NaN if all are missing."""
+        """Each segment's means in the original units, then those of all rows. NaN if none exist."""
         values, places = self.prepared.values, self.prepared.places * self.prepared.is_auto
         overall = steps.fit_impute(values).parameters["fill"]
         means = np.vstack([cluster_means(values, self.labels, self.k), overall])

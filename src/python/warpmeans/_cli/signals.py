@@ -16,7 +16,7 @@ class Stopped(BaseException):
 
 @contextlib.contextmanager
 def _handled_by(handler: Callable[[int, object], None]) -> Iterator[None]:
-    # What nohup has set to be ignored stays so.
+    # A signal that is ignored, as under nohup, stays ignored.
     heeded = [number for number in _STOPPING if signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, handler) for number in heeded}
     try:
@@ -27,7 +27,7 @@ def _handled_by(handler: Callable[[int, object], None]) -> Iterator[None]:
 
 
 def raising_on_signals() -> contextlib.AbstractContextManager[None]:
-    """Within it a signal raises Stopped, so that there is time to tidy up."""
+    """Within this block a signal raises Stopped, so that there is time to tidy up."""
 
     def stop(number: int, _: object) -> None:
         raise Stopped(number)

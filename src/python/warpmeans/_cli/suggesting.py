@@ -21,10 +21,10 @@ from .preparing import Prepared, placement
 from .taming import too_few
 
 _FIRST_RANGE = 12
-# Where to look for a bend beyond it. The last one only shows that the curve has flattened.
+# The k at which to look for a bend past the first range. The last only shows a flattened curve.
 _FARTHER_KS = (11, 16, 23, 32, 45, 64, 90, 128)
 _MARKED_ELBOW = 1.33
-# Cells times centers. A smaller sweep ends before a progress bar could be read.
+# A sweep of fewer cells times centers ends before a progress bar could be read.
 _LONG_SWEEP = 10**7
 # A longer range is first tried on a sample of so many rows.
 _PROBE_ROWS = 2048

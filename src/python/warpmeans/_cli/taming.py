@@ -52,7 +52,7 @@ class Tamed:
     y is (x - origin) / unit, or where `logged`, log(1 + that). The result is (y - center) / scale.
     """
 
-    # Cells beyond these are wild.
+    # Cells beyond the fences are outliers, which the command calls wild.
     fences: tuple[Floats, Floats]
     caps: tuple[Floats, Floats]
     logged: NDArray[np.bool_]
@@ -138,13 +138,13 @@ def _are_groups(core: Floats, steps: int) -> bool:
 
 
 def _knees(core: Floats, rows: int) -> Floats:
-    """For a column with a long upper tail, the mildest that evens it out. Otherwise NaN."""
+    """For each column, the mildest knee that evens out a long upper tail, or NaN without one."""
     skewed = _have_long_tails(core) & (core[-1] > _LEAST_RATIO * core[0])
     steps = int(np.clip(len(core) * _GROUP_ROWS // rows, _GROUP_STEPS, len(core) // 2))
     for column in np.flatnonzero(skewed & _gaps(core, steps).any(axis=0)):
         skewed[column] = not _are_groups(core[:, column], steps)
     excess = core[:, skewed] - core[0, skewed]
-    # Of the values above the least, since many amounts are zero in most rows.
+    # The median is that of the values above the least, since many amounts are zero in most rows.
     middle = len(excess) - 1 - np.count_nonzero(excess, axis=0) // 2
     median = excess[middle, np.arange(excess.shape[1])]
     best = median * _KNEES[-1]

@@ -12,12 +12,12 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Matrix: TypeAlias = NDArray[Any]
 
 _BLOCK_CELLS = 1 << 19
-# A block costs some calls for each column.
+# Each block costs a few calls per column, so a block of a wide table needs this many rows.
 _LEAST_BLOCK_ROWS = 64
 
 
 def row_blocks(rows: int, columns: int) -> Iterator[slice]:
-    """They depend on the shape alone, so sums over them do not depend on the memory."""
+    """The blocks depend on the shape alone, so sums over them do not depend on the memory."""
     step = max(_BLOCK_CELLS // max(columns, 1), _LEAST_BLOCK_ROWS)
     return (slice(first, min(first + step, rows)) for first in range(0, rows, step))
 

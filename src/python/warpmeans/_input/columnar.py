@@ -52,7 +52,7 @@ def is_list(kind: Any) -> bool:
 
 
 def numbers_of(column: Any) -> NDArray[Any]:
-    """In the column's own type where that is NumPy's too and can hold its missing cells."""
+    """A column's numbers, in its own type if NumPy has that and it can hold the missing cells."""
     kind = column.type
     if pa.types.is_decimal(kind):
         # Only through text does Arrow give the nearest float64.

@@ -46,7 +46,7 @@ class Library:
                 # Only DLPack 1 can export a read-only array.
                 return array.__dlpack__(stream=handle, max_version=(1, 0))
             except TypeError:
-                # The protocol's way to agree on a version.
+                # DLPack has a producer that predates max_version raise TypeError.
                 return array.__dlpack__(stream=handle)
 
     def adopt(self, result: object) -> Array:

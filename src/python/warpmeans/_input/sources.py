@@ -66,7 +66,7 @@ class Slices:
         return (self.read(first, rows - first) for first in range(0, rows, self._piece))
 
     def whole(self, memory_limit: int) -> NDArray[Any]:
-        """For what cannot read on demand."""
+        """All rows as one array, for a caller that cannot read them on demand."""
         if self._whole is None:
             self._whole = spool(self.blocks(), memory_limit).reshape(self.shape)
         return self._whole
@@ -84,7 +84,7 @@ class Slices:
 
 
 def _cells_to_slice(array: Array) -> int | None:
-    """None for an array that has no rows to slice."""
+    """The number of cells, or None for an array that has no rows to slice."""
     shape = getattr(array, "shape", None)
     if not (isinstance(shape, tuple) and shape and hasattr(array, "__getitem__")):
         return None
@@ -108,7 +108,7 @@ def readable_or_sliced(array: Array, library: Library, name: str) -> Array | Sli
         # The first row may have no masked cell, and so not show the type that the rest need.
         return Slices(array, name, array.dtype if array.dtype.kind == "f" else np.float64)
     if library is NUMPY and (isinstance(array, np.ndarray) or column_names(array)):
-        # A frame refuses unless its columns already form one matrix.
+        # A frame refuses copy=False unless its columns already form one matrix.
         with contextlib.suppress(ValueError, RuntimeError):
             array = np.asarray(array, copy=False)
     in_place = (library is not NUMPY or isinstance(array, np.ndarray)) and has_readable_type(array)
@@ -215,18 +215,10 @@ class Chunks:
 
 
 def _checked_columns(columns: object) -> list[str]:
-    names = (
-        [columns]
-        if isinstance(columns, str)
-        else list(columns)
-        if isinstance(columns, Iterable)
-        else []
-    )
-    if (
-        not names
-        or not all(isinstance(name, str) for name in names)
-        or len(set(names)) < len(names)
-    ):
+    given = [columns] if isinstance(columns, str) else columns
+    names = list(given) if isinstance(given, Iterable) else []
+    all_text = all(isinstance(name, str) for name in names)
+    if not (names and all_text and len(set(names)) == len(names)):
         raise ValueError(f"columns must be one or more different names, not {columns!r}.")
     return list(map(str, names))
 

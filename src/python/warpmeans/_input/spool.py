@@ -19,7 +19,7 @@ Block: TypeAlias = NDArray[Any]
 PIECE_BYTES = 1 << 24
 """How much is converted or decoded at a time."""
 
-# The rest is left for the call's working memory and results.
+# Spooled rows may take this share. The rest is for the call's working memory and results.
 _SHARE_OF_MEMORY = 0.25
 
 
@@ -47,11 +47,11 @@ def spool(blocks: Iterable[Block], memory_limit: int) -> NDArray[Any]:
     first = next(blocks, None)
     if first is None:
         return np.empty((0, 0))
-    room = PIECE_BYTES if memory_limit else _core.available_memory() * _SHARE_OF_MEMORY
+    budget = PIECE_BYTES if memory_limit else _core.available_memory() * _SHARE_OF_MEMORY
     pieces = (bytes_of(block).data for block in itertools.chain([first], blocks))
     held = bytearray()
     for piece in pieces:
-        if len(held) + len(piece) > room:
+        if len(held) + len(piece) > budget:
             whole: bytearray | mmap.mmap = _mapped(itertools.chain([held, piece], pieces))
             break
         held += piece

@@ -45,7 +45,7 @@ class Request:
     columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
     ordinal: Sequence[str] = ()
-    # None to look for codes.
+    # The values of --missing. With None, codes for a missing value are detected.
     missing: Sequence[str] | None = None
     compare: str | None = None
     decimal: str | None = None
@@ -57,10 +57,10 @@ class Choice:
     recipe: Recipe
     # NaN marks the missing cells.
     matrix: Matrix
-    # How many there are of each feature, and the rows that have nothing else.
+    # The count of missing cells of each feature, and of rows that have only missing cells.
     missing: list[int]
     blank_rows: int
-    # Each column's reason.
+    # Why each unused column was left out.
     left_out: dict[str, str]
     # Those of the columns left out that hold numbers.
     other_numbers: dict[str, Column]

@@ -34,7 +34,7 @@ def _is_nines(value: float) -> bool:
 
 
 def _cannot_be_real(value: float, of_amounts: bool) -> bool:
-    """Of a value far outside its columns. 999 may be a price, and -200 a refund."""
+    """Whether an outlier must be a code. Among amounts, 999 may be a price, and -200 a refund."""
     negative = value < 0 and (_is_nines(value) or not of_amounts)
     return negative or value in _LIMITS or abs(value) >= _HUGE
 

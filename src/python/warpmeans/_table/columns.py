@@ -19,7 +19,7 @@ _OUTLINE_ROWS = 1024
 @dataclass
 class Column:
     name: str
-    # In any type. A missing cell is NaN or null, and a stray one, which is no number, infinite.
+    # Of any numeric type. A missing cell is NaN or null, and a stray (not a number) is infinite.
     numbers: Cells
     # The decimal mark, if the file shows one or the user has named it.
     decimal: str | None = None
@@ -75,7 +75,7 @@ class Summary:
 
     @property
     def largest(self) -> float:
-        """In magnitude."""
+        """The largest magnitude."""
         return max(-self.low, self.high) if self.count else 0.0
 
     def blocks(self) -> Iterator[Floats]:

@@ -13,7 +13,7 @@ _DAY = 86_400
 _TIME = r"[T ]+[0-9]{1,2}:[0-9]{2}.*$"
 # A weekday, the ending of 1st, and signs between the parts.
 _FILLER = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|([0-9])(st|nd|rd|th)\b|[-/., 年月日]+"
-# Once every separator is a space. Where two fit all cells and disagree, neither is taken.
+# Date formats, with spaces as separators. If two fit all cells but disagree, neither is taken.
 _FORMATS = [
     f"{day} {year}" for day in ("%d %m", "%m %d", "%d %b", "%b %d") for year in ("%Y", "%y")
 ] + ["%Y %m %d", "%Y %m", "%m %Y", "%b %Y"]
@@ -118,7 +118,7 @@ def may_be_disguised(number: float) -> bool:
 
 
 def numbers_as_days(values: Floats) -> Floats:
-    """Of `compact_dates`, `disguised_dates`, a spreadsheet's days, or a unit of time from 1970."""
+    """Days from `compact_dates`, `disguised_dates`, a spreadsheet's days, or time since 1970."""
     largest, compact = np.fmax.reduce(values, initial=0), compact_dates(values)
     if (np.isnan(compact) == np.isnan(values)).all():
         return compact

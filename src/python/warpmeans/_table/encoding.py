@@ -54,11 +54,11 @@ class Encoding:
 @dataclass
 class Recipe:
     columns: list[Encoding]
-    # Beyond the usual markers, such as NA.
+    # Words for a missing value, besides the usual markers such as NA.
     missing_words: list[str]
     # How many columns the table had if it had no header, and so was matched by position.
     headerless_width: int | None = None
-    # The options of these names, where training was given them.
+    # --encoding, --header and --sheet, if training was given them.
     encoding: str | None = None
     header_row: int | None = None
     sheet: str | None = None

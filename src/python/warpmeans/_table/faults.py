@@ -16,7 +16,7 @@ _MOST_COLUMNS = 30
 
 
 def missing_option(values: Iterable[str]) -> str:
-    """As a shell takes it. After a space, a value that starts with a dash would be an option."""
+    """--missing with `values`, quoted for a shell. A value that starts with a dash needs a =."""
     quoted = {value: shlex.quote(value) for value in values}
     plain = [word for value, word in quoted.items() if not value.startswith("-")]
     dashed = [f"--missing={word}" for value, word in quoted.items() if value.startswith("-")]

@@ -11,14 +11,14 @@ from .columns import Column, Summary
 from .dates import compact_dates, disguised_dates, may_be_disguised
 from .table import Table, as_arrow, holds_text
 
-# These name a thing even where values repeat, as a customer's ID does in a table of orders.
+# Names of identifiers even where values repeat, as a customer's ID does in a table of orders.
 _ALWAYS_ID = re.compile(
     r"id .*|(.* )?("
     r"(uu|gu|account|client|cust|customer|item|member|order|product|store|user)?id"
     r"|(zip|postal|(post|pin) ?code|plz|(tele)?phone|tel)( ?(code|prefix|no|nr|num|number|#|\d))*)"
 )
 _KEY_ENDINGS = {"no", "nr", "key", "code", "ref", "sku", "#"}
-# These may also name a count or a price level.
+# The endings added here may also name a count or a price level.
 _ID_ENDINGS = {*_KEY_ENDINGS, "num", "number", "index", "idx", "serial", "codigo", "código"}
 _AMOUNT = re.compile(
     r"amount|balance|bill|budget|charge|cost|count|discount|fare|fee|income|paid|pay|population"
@@ -46,7 +46,7 @@ _KIND_OF_THING = re.compile(
     r"|participant|patient|respondent|subject|iso num"
 )
 _SERIAL_NUMBER = re.compile(r".* (no|nr|num|number|#)")
-# Sales to date are no date.
+# Names of date columns. "Sales to date" is not one.
 _DATE = re.compile(
     r"(.* )?((?<!to )date|datetime|timestamp|dob|birthdate|birthday|.*datum|fecha)( .*)?"
     r"|.*ed (at|on)|.* since|born|joined|created|updated|modified|registered|hired"
@@ -96,7 +96,7 @@ def are_short_dates(table: Table, name: str, values: Summary) -> bool:
     """31.03, 03.31 or 03.21. Only a leading zero tells them from decimals."""
     if values.whole or not (values.low >= 1 and values.high < 32) or is_amount(values.column):
         return False
-    # Most columns of decimals end here, at the price of one cell.
+    # The first cell alone rules out most columns of decimals.
     if not holds_text(cells := table.cells(name)) or len((cells[0].as_py() or "").strip()) > 5:
         return False
     if not _has_leading_zeros(table, name, r"^[0-9]{2}[.,][0-9]{2}$"):

@@ -18,7 +18,7 @@ from .table import InputError
 Row: TypeAlias = Sequence[str]
 
 HEAD_ROWS = 400
-# These say enough about a row, however wide it is.
+# A row is judged by this many columns, however wide it is.
 _JUDGED_COLUMNS = 64
 _INTEGER = re.compile(r"\s*[0-9]{1,9}\s*")
 _DASHES = re.compile(r"[\s:]*[-=\N{EN DASH}\N{EM DASH}]+[\s:]*")
@@ -30,7 +30,7 @@ _is_number = functools.lru_cache(maxsize=4096)(spelling.is_number)
 @dataclass(frozen=True)
 class ReadOptions:
     encoding: str = "utf-8"
-    # From 1. It is 0 if there is no header, and None if nobody has said.
+    # Counted from 1. It is 0 if there is no header, and None if the header is to be detected.
     header_row: int | None = None
     sheet: str | None = None
     missing_words: Sequence[str] = ()
@@ -124,7 +124,7 @@ def _rising_integers(row: Row) -> list[int]:
 
 
 def _year(cell: str) -> int | None:
-    """Of 2020, a provisional 2020*, a float's 2020.0 or a quarter's 2020.3."""
+    """The year in 2020, a provisional 2020*, a float's 2020.0 or a quarter's 2020.3."""
     found = _YEAR.fullmatch(spelling.bare(cell)) if cell.lstrip().startswith(("1", "2")) else None
     return int(found[1]) if found else None
 

@@ -23,22 +23,22 @@ _SAMPLE = "Cluster a sample of it: predict labels a .npy or Parquet file of any 
 class Work:
     """What a command goes on to do with a table, and in how much memory."""
 
-    # That of --memory-limit, or 0.
+    # The bytes of --memory-limit, or 0.
     limit: int = 0
     reports: bool = False
 
     def _check(self, source: str, needed: int, estimate: str, advice: str, fixed: int = 0) -> None:
         if needed + fixed > (available := available_memory()):
-            needed, room = needed + fixed, f"{available / 2**20:,.0f} MiB are available"
+            needed, shortage = needed + fixed, f"{available / 2**20:,.0f} MiB are available"
         elif needed > self.limit > 0:
-            room = f"--memory-limit is {self.limit / 2**20:,.3g} MiB"
+            shortage = f"--memory-limit is {self.limit / 2**20:,.3g} MiB"
         else:
             return
         size = f"{-(-needed >> 20):,} MiB"
-        raise InputError(f"{source} needs {estimate} {size} of memory, but {room}. {advice}")
+        raise InputError(f"{source} needs {estimate} {size} of memory, but {shortage}. {advice}")
 
     def check_held(self, source: str, needed: int, estimate: str) -> None:
-        """For text, and whatever else is read whole."""
+        """Checks the memory for text, or for whatever else is read whole."""
         self._check(source, needed, estimate, _SAVE_AS_NUMBERS)
 
     def check_text(self, source: str, rows: int, columns: int) -> None:

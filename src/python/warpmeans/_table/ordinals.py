@@ -7,8 +7,8 @@ from .._text.names import fold
 from .._text.wording import listing
 from .table import InputError
 
-# Each from low to high. Words joined by | share a rank, and so cannot be used together.
-_LADDERS = [
+# Ordinal scales, from low to high. Words joined by | share a rank, so cannot be used together.
+_SCALES = [
     "none, very low, low|small, medium|mid|middle|moderate|average|normal, high|large, very high",
     "xxs, xs, s, m, l, xl, xxl, xxxl",
     "very poor|very bad, poor|bad, fair|average|ok, good, very good, excellent",
@@ -20,9 +20,9 @@ _LADDERS = [
 ]
 
 
-def _by_ladder(words: Sequence[str], ladder: str) -> list[object]:
-    rungs = ladder.split(", ")
-    rank = {word: index for index, rung in enumerate(rungs) for word in rung.split("|")}
+def _by_scale(words: Sequence[str], scale: str) -> list[object]:
+    levels = scale.split(", ")
+    rank = {word: index for index, level in enumerate(levels) for word in level.split("|")}
     return [rank.get(word) for word in words]
 
 
@@ -35,7 +35,7 @@ def _by_leading_number(words: Sequence[str]) -> list[object]:
 def in_rank_order(column: str, categories: Sequence[str]) -> list[str]:
     """`categories` from low to high. The alphabet is no guide: it puts "high" below "low"."""
     words = [fold(category) for category in categories]
-    orders = [_by_ladder(words, ladder) for ladder in _LADDERS]
+    orders = [_by_scale(words, scale) for scale in _SCALES]
     orders.append(_by_leading_number(words))
     # Either order of two categories gives the same distances.
     if len(words) <= 2 or all(len(word) == 1 for word in words):

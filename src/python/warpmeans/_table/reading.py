@@ -35,7 +35,7 @@ _BLOCK_BYTES = 1 << 24
 _WIDE = 32
 # A sheet of many words holds notes, if another has this many times its numbers.
 _MAIN_SHEET = 10
-# So does one of such a name, if another has more.
+# A sheet with one of these names holds notes, if another has more numbers.
 _NOTES_SHEET = re.compile(
     r"\b(about|code ?book|codes|contents|cover|definitions?|descriptions?|dictionary|glossary|info"
     r"|legend|meta ?data|notes?|read ?me|sources?|summary|variables)\b"

@@ -29,12 +29,12 @@ _PLACE = re.compile(
 
 UNIT = "[$%€£¥₹₩₽₺¢]"
 _CURRENCY = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
-# Only known words, since any other after a number may be a street or a model.
+# Units are known words only, since any other word after a number may be a street or a model.
 _UNIT_WORD = (
     rf"{_CURRENCY}|[mk]?g|lb|oz|[mck]?m|mi|ft|m[lL]|°[CF]|km/h|mph|kWh?|hp|[kKMGT]B|ms|min|h"
     "|hour|day|week|month|year"
 )
-# Leaves of a cell just its unit, as the replacement of each match.
+# A pattern and its replacement, which reduce a cell to its unit.
 ONLY_UNIT = rf"^({_CURRENCY}) .*$|^.*[0-9] ?({_UNIT_WORD})s?$|[^{UNIT[1:]}", r"\1\2"
 # Marks that only ever separate groups of digits.
 SPACER = "[ '\N{RIGHT SINGLE QUOTATION MARK}]"
@@ -47,10 +47,10 @@ def _number(decimal: str, group: str) -> str:
     return rf"^[+-]?({digits})([eE][+-]?[0-9]+)?$"
 
 
-# By decimal mark.
+# The pattern of a number, for each decimal mark.
 NUMBER = {".": _number(r"\.", ","), ",": _number(",", r"\.")}
 
-# These come before Unicode's normalization, which would make a footnote's raised 1 a digit.
+# Replacements to make before Unicode's normalization turns a footnote's raised 1 into a digit.
 SIGNS = [
     (r"([0-9]) ?[⁰¹²³⁴⁵⁶⁷⁸⁹]+[)⁾]?$", r"\1*"),
     (r"^([0-9.,]+) ?° ?[SW]$", r"-\1"),
@@ -84,7 +84,7 @@ def markers_with_a_meaning(cells: Iterable[str]) -> set[str]:
 
 
 def bare(cell: str) -> str:
-    """Without its flag and unit."""
+    """The cell without its flag and unit."""
     if cell.isascii() and cell.replace(".", "").isdigit():
         return cell
     for pattern, replacement in SIGNS:

@@ -56,7 +56,7 @@ def holds_lists(cells: Cells) -> bool:
 
 
 def as_arrow(cells: Cells) -> Cells:
-    """One pyarrow array."""
+    """The cells as one pyarrow array."""
     if not isinstance(cells, np.ndarray):
         return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     native = np.promote_types(cells.dtype, np.float32 if cells.dtype.kind == "f" else np.uint8)
@@ -95,7 +95,7 @@ def text_at(cells: Cells, row: int) -> str:
 @dataclass
 class Table:
     source: str
-    # As the file has it, or None. `names` are the same, trimmed and made unique.
+    # The file's header, or None. `names` are the same, trimmed and made unique.
     header: list[str] | None
     columns: list[Cells]
     # Each row's number as a spreadsheet shows it, counting the header and empty rows.
@@ -106,7 +106,7 @@ class Table:
     byte_order_mark: bool = False
     # The decimal mark of the numbers that are written beside its cells.
     decimal: str = "."
-    # Of a .npy file. `columns` are views of it.
+    # The array of a .npy file. `columns` are views of it.
     matrix: Matrix | None = None
     # The columns whose text was made from typed numbers, so that a point is the decimal mark.
     typed_numbers: Collection[int] = ()

@@ -18,7 +18,7 @@ _FORMULA = r"^\s*([=@].|[+-].*([^0-9.-]|[0-9.]-))"
 _SIGNED_NUMBER = (
     rf"^\s*[+-](nan|[0-9.,]|{spelling.SPACER}|{spelling.UNIT}|\p{{Zs}}|[0-9.][eE][+-]?)*\s*$"
 )
-# One that splits on other separators ignores the quotes too, so a cell may begin after any of them.
+# A spreadsheet that splits on other separators also ignores quotes, so a cell may begin after any.
 _INNER_FORMULA = r"""([;\t\r\n][ "]*|,"*)([=@]|[+-][0-9., ]*[^0-9., ;\t\r\n])"""
 
 DISTANCE = "distance_to_center"

@@ -29,7 +29,7 @@ def percent(share: float) -> str:
 
 
 def aligned_numbers(values: Sequence[float], digits: int = 3) -> list[str]:
-    """With one number of decimals, enough to show `digits` digits of their differences.
+    """Texts with equally many decimals, enough to show `digits` digits of their differences.
 
     NaN gives no text.
     """

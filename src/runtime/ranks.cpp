@@ -51,27 +51,26 @@ std::vector<T> all_gather(Communicator& communicator, const T& own) {
   return all;
 }
 
-/// Returns each rank's `size`.
-std::vector<std::int64_t> handshake(Communicator& communicator, Handshake own) {
-  const std::vector<Handshake> all = all_gather(communicator, own);
+/// It allocates nothing after the exchange, since the other ranks then go on to the collective.
+std::vector<Handshake> handshake(Communicator& communicator, Handshake own) {
+  std::vector<Handshake> all = all_gather(communicator, own);
   if (std::ranges::count(all, Operation::failed, &Handshake::operation) > 0) throw Abort{};
-  std::vector<std::int64_t> sizes;
-  sizes.reserve(all.size());
   for (const Handshake& other : all) {
     if (other.operation != own.operation ||
         (own.operation == Operation::sum && other.size != own.size)) {
       throw out_of_step();
     }
-    sizes.push_back(other.size);
   }
-  return sizes;
+  return all;
 }
 
 /// Gathers into the memory that `allocate` gives. Returns each rank's count of bytes.
 std::vector<std::int64_t> gather_into(
     Communicator& communicator, Operation operation, std::span<const std::byte> own,
     const std::function<std::span<std::byte>(std::size_t)>& allocate) {
-  std::vector<std::int64_t> sizes = handshake(communicator, {operation, std::ssize(own)});
+  std::vector<std::int64_t> sizes(communicator.size());
+  std::ranges::transform(handshake(communicator, {operation, std::ssize(own)}), sizes.begin(),
+                         &Handshake::size);
   const std::span<std::byte> all = allocate(std::reduce(sizes.begin(), sizes.end()));
   if (all.empty()) return sizes;
   handshake(communicator, {Operation::barrier, 0});  // the allocation may have failed on some rank
@@ -214,7 +213,9 @@ std::int64_t Ranks::total(std::int64_t own) const {
 
 std::int64_t Ranks::least(std::int64_t own) const {
   if (communicator_ == nullptr) return own;
-  return std::ranges::min(handshake(*communicator_, {Operation::barrier, own}));
+  return std::ranges::min(handshake(*communicator_, {Operation::barrier, own}), {},
+                          &Handshake::size)
+      .size;
 }
 
 void Ranks::check_same(std::initializer_list<Setting> settings) const {

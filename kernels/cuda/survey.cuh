@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cstdint>
 
+#include "kernels/cuda/block_reduce.cuh"
 #include "kernels/cuda/subwarp.cuh"
 
 namespace warpmeans::cuda {
@@ -23,8 +24,10 @@ struct Survey {
 
 /// By a whole block. A thread that saw no value but 0 passes a `largest` of 0.
 __device__ __forceinline__ void report_magnitudes(double smallest, double largest, Survey* survey) {
-  const Word low = block_reduce(largest > 0 ? cast_bits<Word>(smallest) : Survey::none, Least{});
-  const Word high = block_reduce(cast_bits<Word>(largest), Greatest{});
+  const Word low = block_reduce(largest > 0 ? cast_bits<Word>(smallest) : Survey::none,
+                                [](Word a, Word b) { return min(a, b); });
+  const Word high =
+      block_reduce(cast_bits<Word>(largest), [](Word a, Word b) { return max(a, b); });
   if (thread_rank() != 0) return;
   atomicMin(&survey->smallest, low);
   atomicMax(&survey->largest, high);
@@ -107,7 +110,7 @@ static __global__ void __launch_bounds__(block_threads)
     largest = max(largest, weight);
   }
   report_magnitudes(smallest, largest, survey);
-  positive = block_reduce(positive, Plus{});
+  positive = block_sum(positive);
   if (thread_rank() == 0) atomicAdd(&survey->positive, positive);
 }
 

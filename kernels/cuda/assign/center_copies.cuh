@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/assign/screens.cuh"
+#include "kernels/cuda/block_reduce.cuh"
 
 namespace warpmeans::cuda {
 
@@ -30,7 +31,7 @@ __device__ __forceinline__ void copy_center(const double* center, int cols, cons
   for (int col = thread_rank(); col < cols; col += block_size()) {
     copy[col] = rounding.round(-halves.rows.scaling.apply(center[col], col));
   }
-  rounding = {block_reduce(rounding.square, Plus{}), block_reduce(rounding.residual, Plus{})};
+  rounding = {block_sum(rounding.square), block_sum(rounding.residual)};
   if (thread_rank() == 0) {
     halves.terms[position] = halves.rows.bound.center_terms(rounding);
   }

@@ -6,7 +6,7 @@
 
 #include "kernels/common/columns/column_sums.hpp"
 #include "kernels/common/columns/step_formulas.hpp"
-#include "kernels/cuda/ptx.cuh"
+#include "kernels/cuda/block.cuh"
 
 namespace warpmeans::cuda {
 
@@ -27,9 +27,7 @@ struct ColumnThread {
   int col;
 
   __device__ explicit ColumnThread(int cols)
-      : index(std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x),
-        group(index / cols),
-        col(static_cast<int>(index % cols)) {}
+      : index(grid_rank()), group(index / cols), col(static_cast<int>(index % cols)) {}
 };
 
 /// `partial` is groups x cols.
@@ -70,7 +68,7 @@ static __global__ void map_column_groups(Rows rows, std::int64_t groups, Formula
 
 /// Integers in the order of a column's `rank_value`s.
 static __global__ void write_rank_keys(Rows rows, int col, std::uint64_t* keys) {
-  const std::int64_t row = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const std::int64_t row = grid_rank();
   if (row >= rows.count) return;
   const auto bits = cast_bits<std::uint64_t>(rank_value(rows.value(row, col)));
   keys[row] = bits >> 63 != 0 ? ~bits : bits | std::uint64_t{1} << 63;

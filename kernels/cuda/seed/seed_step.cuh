@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <cub/warp/warp_scan.cuh>
 
+#include "kernels/cuda/block_reduce.cuh"
 #include "kernels/cuda/seed/seed_pool.cuh"
 #include "runtime/checks.hpp"
 
@@ -13,15 +15,19 @@ namespace warpmeans::cuda {
 /// is left relative to that item. By a whole warp, which narrows the range 32-fold in each pass.
 template <class Points>
 __device__ __forceinline__ int find_target(int count, std::int64_t& target, Points points) {
+  using Scan = cub::WarpScan<std::int64_t>;
+  __shared__ Scan::TempStorage storage[block_threads / warp_lanes];
+  Scan scan(storage[warp_rank()]);
   int begin = 0;
   for (int end = count; end - begin > 1;) {
     const int run = divide_up(end - begin, warp_lanes);
     const int first = begin + lane_rank() * run;
     std::int64_t own = 0;
     for (int item = first; item < min(first + run, end); ++item) own += points(item);
-    const std::int64_t running = warp_running_sum(own);
+    std::int64_t running;
+    scan.InclusiveSum(own, running);
     const int lane = __ffs(static_cast<int>(__ballot_sync(all_lanes, running > target))) - 1;
-    target -= __shfl_sync(all_lanes, running - own, lane);
+    target -= scan.Broadcast(running - own, lane);
     begin += lane * run;
     end = min(begin + run, end);
   }
@@ -38,7 +44,7 @@ __device__ __forceinline__ void draw_candidates(const Seeding& seeding, int mode
   for (int slice = thread_rank(); slice < slices; slice += block_threads) {
     total += __ldcg(slice_points + slice);
   }
-  total = block_reduce(total, Plus{});
+  total = block_sum(total);
   if (round.rule.ends(step, total)) {
     if (thread_rank() == 0) round.ended = 1;
     return;
@@ -93,7 +99,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
       points = points_of(seeding.rates[entry], seeding.distances[entry]);
     }
   }
-  points = block_reduce(points, Plus{});
+  points = block_sum(points);
   if (thread_rank() == 0) seeding.slice_points[blockIdx.x] = points;
 
   if (!arrives_last(&round.arrivals, slices)) return;

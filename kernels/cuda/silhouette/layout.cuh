@@ -10,11 +10,9 @@
 #include "kernels/common/rows.hpp"
 #include "kernels/common/silhouette/labels.hpp"
 #include "kernels/common/silhouette/scaling.hpp"
-#include "kernels/cuda/ptx.cuh"
+#include "kernels/cuda/block.cuh"
 
 namespace warpmeans::cuda::scoring {
-
-inline constexpr unsigned all_lanes = 0xffffffffU;
 
 inline constexpr int tile_rows = 128;
 /// Half a warp measures a group against one strip of a tile.
@@ -136,6 +134,14 @@ struct DataChunk {
   [[nodiscard]] __device__ Real* mirrored_at(std::int64_t tile, int group, int groups) const {
     return mirrored + (tile * groups + group) * tile_rows;
   }
+};
+
+/// Where one labeling's results go.
+struct Output {
+  /// Null, or one score per member of the sample.
+  double* scores;
+  double sum;
+  double sum_of_squares;
 };
 
 }  // namespace warpmeans::cuda::scoring

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/common/silhouette/labels.hpp"
-#include "kernels/cuda/ptx.cuh"
+#include "kernels/cuda/block_reduce.cuh"
 
 namespace warpmeans::cuda::scoring {
 namespace {
@@ -12,9 +12,7 @@ namespace {
 /// Calls body(i) for this thread's share of the indices below `count`.
 template <class Body>
 __device__ __forceinline__ void for_each_index(std::int64_t count, Body body) {
-  const std::int64_t step = std::int64_t{gridDim.x} * blockDim.x;
-  for (std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step)
-    body(i);
+  for (std::int64_t i = grid_rank(); i < count; i += grid_size()) body(i);
 }
 
 __global__ void find_range(const std::int32_t* labels, std::int64_t stride, std::int64_t rows,
@@ -22,10 +20,11 @@ __global__ void find_range(const std::int32_t* labels, std::int64_t stride, std:
   LabelRange own;
   for_each_index(
       rows, [&](std::int64_t row) { own.include({labels[row * stride], labels[row * stride]}); });
-  for (int step = 16; step > 0; step /= 2) {
-    own.include({__shfl_xor_sync(~0U, own.lowest, step), __shfl_xor_sync(~0U, own.highest, step)});
-  }
-  if (threadIdx.x % 32 != 0) return;
+  own = block_reduce(own, [](LabelRange a, LabelRange b) {
+    a.include(b);
+    return a;
+  });
+  if (thread_rank() != 0) return;
   atomicMin(&range->lowest, own.lowest);
   atomicMax(&range->highest, own.highest);
 }

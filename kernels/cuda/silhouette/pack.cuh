@@ -25,7 +25,7 @@ __device__ __forceinline__ void pack_row(const PassView& pass, const Rows& rows,
 /// row.
 template <class Real>
 __global__ void start_queries(PassView pass, QueryChunk<Real> queries) {
-  const int own = static_cast<int>(threadIdx.x);
+  const int own = thread_rank();
   const std::int64_t group = blockIdx.x;
   const std::int32_t index = queries.groups[group].first + min(own, queries.groups[group].size - 1);
   const std::int64_t row = pass.scored_row(index);
@@ -58,8 +58,7 @@ __device__ __forceinline__ std::int32_t tile_row(const PassView& pass, const Dat
 template <class Real>
 __global__ void pack_tiles(PassView pass, DataChunk<Real> data) {
   Real* values = data.values + std::int64_t{blockIdx.x} * pass.padded_cols * tile_rows;
-  pack_row(pass, pass.rows, tile_row(pass, data, static_cast<int>(threadIdx.x)),
-           values + threadIdx.x, tile_rows);
+  pack_row(pass, pass.rows, tile_row(pass, data, thread_rank()), values + threadIdx.x, tile_rows);
 }
 
 inline constexpr int tile_warps = tile_rows / 32;
@@ -68,7 +67,7 @@ inline constexpr int tile_warps = tile_rows / 32;
 /// 32 i + lane, and is -1 unless a run starts there.
 __device__ __forceinline__ void write_terms(int (&slots)[tile_warps], int* term_count,
                                             TermHeader* headers, std::uint8_t* runs) {
-  const int lane = static_cast<int>(threadIdx.x % 32);
+  const int lane = lane_rank();
   while (true) {
     const int pending = max(max(slots[0], slots[1]), max(slots[2], slots[3]));
     const unsigned waiting = __ballot_sync(all_lanes, pending >= 0);
@@ -105,7 +104,7 @@ template <class Real>
 __global__ void plan_tiles(PassView pass, DataChunk<Real> data) {
   __shared__ std::int32_t heads[tile_rows];
   __shared__ int term_count;
-  const int place = static_cast<int>(threadIdx.x);
+  const int place = thread_rank();
   const std::int64_t tile = blockIdx.x;
   const bool present = tile * tile_rows + place < data.size;
   const std::int32_t row = tile_row(pass, data, place);

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/common/silhouette/score.hpp"
+#include "kernels/cuda/block_reduce.cuh"
 #include "kernels/cuda/silhouette/layout.cuh"
 
 namespace warpmeans::cuda::scoring {
@@ -37,7 +38,7 @@ __global__ void close_clusters(PassView pass, QueryChunk<Real> queries, std::int
 template <class Real>
 __global__ void add_to_totals(PassView pass, QueryChunk<Real> queries, double* totals) {
   const Group group = queries.groups[blockIdx.x];
-  const int own = static_cast<int>(threadIdx.x);
+  const int own = thread_rank();
   const int slot = static_cast<int>(blockIdx.y);
   double& sum = queries.slot_sums(pass, blockIdx.x, slot)[own];
   if (own < group.size) totals[slot * pass.scored.count + group.first + own] += sum;
@@ -60,14 +61,6 @@ __global__ void inherit(PassView pass, QueryChunk<Real> queries, DataChunk<Real>
   pass.inherited[place] = heir;
 }
 
-/// Where one labeling's results go.
-struct Output {
-  /// Null, or one score per member of the sample.
-  double* scores;
-  double sum;
-  double sum_of_squares;
-};
-
 /// The members of the sample that need float64.
 struct Untrusted {
   std::int32_t* members;
@@ -79,8 +72,8 @@ template <class Real>
 __global__ void record(PassView pass, QueryChunk<Real> queries, Output* outputs,
                        Untrusted untrusted) {
   const Group group = queries.groups[blockIdx.x];
-  bool stands = static_cast<int>(threadIdx.x) < group.size;
-  const std::int32_t index = group.first + (stands ? static_cast<int>(threadIdx.x) : 0);
+  bool stands = thread_rank() < group.size;
+  const std::int32_t index = group.first + (stands ? thread_rank() : 0);
   if (stands && untrusted.members != nullptr) {
     const double norm = pass.scaling.norm(pass.rows, pass.scored_row(index), pass.metric);
     for (int labeling = 0; labeling < pass.labeling_count && stands; ++labeling) {
@@ -99,12 +92,9 @@ __global__ void record(PassView pass, QueryChunk<Real> queries, Output* outputs,
                              cast_bits<double>(last.nearest_bits));
       if (output.scores != nullptr) output.scores[pass.member(index)] = sum;
     }
-    double squares = sum * sum;
-    for (int step = 16; step > 0; step /= 2) {
-      sum += __shfl_xor_sync(all_lanes, sum, step);
-      squares += __shfl_xor_sync(all_lanes, squares, step);
-    }
-    if (threadIdx.x % 32 == 0) {
+    const double squares = block_sum(sum * sum);
+    sum = block_sum(sum);
+    if (thread_rank() == 0) {
       atomicAdd(&output.sum, sum);
       atomicAdd(&output.sum_of_squares, squares);
     }

@@ -73,7 +73,7 @@ template <int most, class Real>
 __device__ __forceinline__ void stage(void* target, const Real* source, int count) {
 #pragma unroll
   for (int turn = 0; turn < most / tile_threads; ++turn) {
-    const int i = turn * tile_threads + static_cast<int>(threadIdx.x);
+    const int i = turn * tile_threads + thread_rank();
     if (i < count)
       static_cast<Packet<Real>*>(target)[i] = reinterpret_cast<const Packet<Real>*>(source)[i];
   }

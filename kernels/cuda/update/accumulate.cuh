@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/assign/screens.cuh"
+#include "kernels/cuda/block_reduce.cuh"
 
 namespace warpmeans::cuda {
 
@@ -59,7 +60,7 @@ class Accumulator {
       moves += __popc(moved_[word]);
     }
     if (__syncthreads_or(moves) == 0) return;
-    moves = block_reduce(moves, Plus{});
+    moves = block_sum(moves);
 
     // The table starts with one cell for each cluster's size. A slice is whole sectors of a row.
     const int fitting = (table_cells_ / shape_.k - 1) / sums_.layout.limbs;

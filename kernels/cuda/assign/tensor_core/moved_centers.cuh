@@ -28,7 +28,10 @@ WM_SHARED Shape listed_shape(const Shape& shape, int count) {
 __device__ __forceinline__ void list_moved_center(const MovedCenters& moved,
                                                   const HalfScreen& halves, const Shape& shape,
                                                   int label, int position) {
-  position = block_reduce(thread_rank() == 0 ? position : 0, Plus{});
+  __shared__ int broadcast;
+  if (thread_rank() == 0) broadcast = position;
+  __syncthreads();
+  position = broadcast;
   if (!list_pays(position + 1, moved.block_centers, shape.k)) return;
   const std::int64_t from = shape.first_half + halves.position_of(shape, label);
   const std::int64_t to = listed_shape(shape, 0).first_half + position;

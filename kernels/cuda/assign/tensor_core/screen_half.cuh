@@ -8,6 +8,7 @@
 
 #include "kernels/cuda/assign/tensor_core/half_scoring.cuh"
 #include "kernels/cuda/assign/yinyang/group_filter.cuh"
+#include "kernels/cuda/block_reduce.cuh"
 
 namespace warpmeans::cuda {
 
@@ -60,7 +61,7 @@ class HalfTileScreen {
       for (int slot = thread_rank(); slot < tile_.size; slot += block_size()) {
         own |= filter().needed(tile_.rows[slot]);
       }
-      needed &= block_reduce(own, Either{});
+      needed &= block_reduce(own, ::cuda::std::bit_or<GroupMask>{});
     }
 
     const int count = __popcll(needed);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cub/block/block_scan.cuh>
 
 #include "kernels/cuda/assign/yinyang/group_filter.cuh"
 
@@ -51,20 +52,21 @@ __device__ __forceinline__ void count_keys(const Pass& pass, const HalfScreen& s
 
 /// Turns the counts into the keys' first entries. By one whole block.
 __device__ __forceinline__ void start_cursors(SortedRows::Keys& keys) {
-  constexpr int run = sort_keys / block_threads;
-  const int first = run * thread_rank();
-  unsigned counts[run];
-  unsigned own = 0;
+  using Scan = cub::BlockScan<unsigned, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ Scan::TempStorage storage;
+  constexpr int keys_per_thread = sort_keys / block_threads;
+  const int first = keys_per_thread * thread_rank();
+  unsigned counts[keys_per_thread];
 #pragma unroll
-  for (int i = 0; i < run; ++i) own += counts[i] = __ldcg(&keys.counts[first + i]);
-  unsigned cursor = block_running_sum(own) - own;
+  for (int i = 0; i < keys_per_thread; ++i) counts[i] = __ldcg(&keys.counts[first + i]);
+  unsigned total;
+  Scan(storage).ExclusiveSum(counts, counts, total);
 #pragma unroll
-  for (int i = 0; i < run; ++i) {
+  for (int i = 0; i < keys_per_thread; ++i) {
     keys.counts[first + i] = 0;
-    keys.cursors[first + i] = cursor;
-    cursor += counts[i];
+    keys.cursors[first + i] = counts[i];
   }
-  if (thread_rank() == block_threads - 1) keys.total = cursor;
+  if (thread_rank() == 0) keys.total = total;
 }
 
 /// Also brings the groups up to date for the pass.

@@ -1,4 +1,4 @@
-// The only file that includes CUB, which is slow to compile.
+// The only file that includes CUB's device-wide algorithms, which are slow to compile.
 #include <algorithm>
 #include <cstddef>
 #include <cub/device/device_radix_sort.cuh>

@@ -6,6 +6,7 @@
 #include "backends/cuda/silhouette/pass.cuh"
 #include "backends/silhouette_plan.hpp"
 #include "kernels/cuda/silhouette/pack.cuh"
+#include "kernels/cuda/silhouette/scores.cuh"
 #include "kernels/cuda/silhouette/tile.cuh"
 
 namespace warpmeans::cuda::scoring {

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/platform/context.hpp"
 #include "backends/cuda/silhouette/labels.hpp"
-#include "kernels/cuda/silhouette/scores.cuh"
+#include "kernels/cuda/silhouette/layout.cuh"
 
 namespace warpmeans::cuda::scoring {
 

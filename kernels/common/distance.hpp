@@ -1,4 +1,5 @@
-// The canonical distance, which defines every label.
+// The canonical distance: a squared Euclidean distance in float64 with a fixed order of summation.
+// It defines every label, so all backends compute these same bits.
 #pragma once
 
 #include <cmath>

@@ -1,3 +1,4 @@
+// Highway's builds of kernels/common/distance.hpp, one for each instruction set.
 #include "kernels/cpu/canonical.hpp"
 
 #include "kernels/common/distance.hpp"
@@ -40,12 +41,6 @@ HWY_INLINE void padded_distances(const double* const* rows, const double* const*
   }
 }
 
-HWY_INLINE double padded_distance(const double* a, const double* b, std::int64_t stride) {
-  double distance = 0;
-  padded_distances<1>(&a, &b, stride, &distance);
-  return distance;
-}
-
 void pair_distances(const double* const* rows, const double* const* centers, int count,
                     std::int64_t stride, double* out) {
   int i = 0;
@@ -54,13 +49,17 @@ void pair_distances(const double* const* rows, const double* const* centers, int
 }
 
 double pair_distance(const double* a, const double* b, std::int64_t stride) {
-  return padded_distance(a, b, stride);
+  double distance = 0;
+  padded_distances<1>(&a, &b, stride, &distance);
+  return distance;
 }
 
 void own_distances(const double* staged, const std::int32_t* labels, int count,
                    const double* centers, std::int64_t stride, double* out) {
   for (int i = 0; i < count; ++i) {
-    out[i] = padded_distance(staged + i * stride, centers + labels[i] * stride, stride);
+    const double* row = staged + i * stride;
+    const double* center = centers + labels[i] * stride;
+    padded_distances<1>(&row, &center, stride, out + i);
   }
 }
 

@@ -1,3 +1,4 @@
+// Converts the caller's rows, of any type and strides, into the layouts that CPU kernels read.
 #include "kernels/cpu/stage.hpp"
 
 #include <cstdlib>

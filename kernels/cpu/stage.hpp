@@ -41,7 +41,7 @@ void stage_range(const Rows& rows, std::int64_t first, int count, double* out);
 /// Copies a panel as float64, 16 values for each column.
 void stage_columns(const Rows& rows, const Panel& panel, double* out);
 
-/// Copies some panels in the scaling's coordinates, rows `stride` apart.
+/// Copies some panels centered and scaled, rows `stride` apart.
 void stage_scaled(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
                   std::int64_t panels, const Scaling& scaling, float* out, std::int64_t stride);
 

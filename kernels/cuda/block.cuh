@@ -1,4 +1,5 @@
-// What the threads of a warp or a block do together. Blocks are whole warps along x.
+// Thread indices, and the atomics that kernels share. Blocks are whole warps along x. Reductions
+// are in block_reduce.cuh.
 #pragma once
 
 #include <cstdint>
@@ -50,8 +51,8 @@ struct SharedSum {
   }
 };
 
-/// True in the last of `blocks` blocks to get here, which can then read through __ldcg what the
-/// others wrote. `arrivals` is 0 before and after.
+/// The last-block pattern, which saves a launch. True in the last of `blocks` blocks to get here,
+/// which can then read through __ldcg what the others wrote. `arrivals` is 0 before and after.
 __device__ __forceinline__ bool arrives_last(unsigned* arrivals, unsigned blocks) {
   __syncthreads();
   bool last = false;

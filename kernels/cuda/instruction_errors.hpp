@@ -1,4 +1,4 @@
-// How far the inexact instructions of ptx.cuh may err.
+// Error bounds of the inexact instructions in ptx.cuh, on which the screens' bounds rest.
 #pragma once
 
 namespace warpmeans::cuda {

@@ -74,16 +74,6 @@ __device__ __forceinline__ void mma_m16n8k16(float (&c)[4], const std::uint32_t 
       "r"(b1));
 }
 
-// Reads a value in global memory that other blocks may be changing with atomics.
-__device__ __forceinline__ std::int32_t load_relaxed(const std::int32_t* global) {
-  std::int32_t value;
-  asm volatile("ld.relaxed.gpu.global.s32 %0, [%1];"
-               : "=r"(value)
-               : "l"(__cvta_generic_to_global(global))
-               : "memory");
-  return value;
-}
-
 __device__ __forceinline__ float sqrt_approx(float x) {
   float root;
   asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));

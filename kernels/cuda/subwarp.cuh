@@ -1,7 +1,7 @@
-// The canonical distance, measured by a subwarp of threads.
+// The canonical distance (kernels/common/distance.hpp), as all kernels compute it.
 //
-// A long row gets one thread for each lane of the canonical sum, so that a subwarp reads whole
-// sectors. A short row gets one thread.
+// A long row takes a subwarp of eight threads, one for each lane of the canonical sum, so that
+// loads cover whole sectors. A short row takes a subwarp of one.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +12,8 @@
 
 namespace warpmeans::cuda {
 
-/// Blocks on a multiprocessor that a kernel with subwarps must allow. Left to itself, the compiler
-/// would spill registers to allow more.
+/// The second launch bound of kernels that use a `Subwarp`. Without one, ptxas spills registers to
+/// reach a higher occupancy.
 inline constexpr int subwarp_min_blocks = 2;
 
 inline constexpr int short_row = 2 * distance_lanes;
@@ -22,7 +22,8 @@ WM_SHARED int subwarp_size(int cols) { return cols > short_row ? distance_lanes 
 
 WM_SHARED int subwarps_per_block(int cols) { return block_threads / subwarp_size(cols); }
 
-/// Sums over eight neighboring lanes. The butterfly is the tree of `fold_lanes`.
+/// Sums over eight neighboring lanes. This butterfly is the tree of `fold_lanes`, which fixes the
+/// distance's bits. CUB adds in another order, and cooperative groups promise none.
 __device__ __forceinline__ double fold_eight_lanes(double value) {
   const unsigned mask = 0xffU << (lane_rank() & -distance_lanes);
   for (int flip = distance_lanes / 2; flip > 0; flip /= 2) {
@@ -52,8 +53,7 @@ class Subwarp {
     double sum = 0;
 #pragma unroll 4
     for (int col = lane(); col < cols_; col += distance_lanes) {
-      const double difference = a[col] - b[col];
-      sum += difference * difference;
+      add_square(sum, a[col], b[col]);
     }
     return fold_eight_lanes(sum);
   }

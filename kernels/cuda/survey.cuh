@@ -1,4 +1,5 @@
-// Checks the input and finds the range of its magnitudes, which sizes the exact sums.
+// Validates the input and finds the range of its magnitudes, which sizes the exact sums. Launched
+// once for each input by src/backends/cuda/input.cu.
 #pragma once
 
 #include <cfloat>
@@ -22,7 +23,7 @@ struct Survey {
   Word positive = 0;
 };
 
-/// By a whole block. A thread that saw no value but 0 passes a `largest` of 0.
+/// Called by a whole block. A thread that saw no value but 0 passes a `largest` of 0.
 __device__ __forceinline__ void report_magnitudes(double smallest, double largest, Survey* survey) {
   const Word low = block_reduce(largest > 0 ? cast_bits<Word>(smallest) : Survey::none,
                                 [](Word a, Word b) { return min(a, b); });
@@ -73,6 +74,7 @@ __device__ __forceinline__ void survey_typed_values(const Rows& rows, Survey* su
   report_magnitudes(smallest, largest, survey);
 }
 
+/// A fault is a value that is NaN or too large.
 static __global__ void __launch_bounds__(block_threads) survey_values(Rows rows, Survey* survey) {
   with_element_type(rows.type, [&](auto tag) { survey_typed_values<decltype(tag)>(rows, survey); });
 }
@@ -96,6 +98,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   report_magnitudes(smallest, largest, survey);
 }
 
+/// Surveys the weights. A fault is one that is negative or not finite.
 static __global__ void __launch_bounds__(block_threads)
     survey_column(Rows weights, Survey* survey) {
   double smallest = DBL_MAX;

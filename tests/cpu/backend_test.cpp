@@ -22,7 +22,7 @@ TEST(CpuBackend, AStepDownMovesNoCenterOfAModelThatWaitsForARefill) {
 }
 
 /// Expects `call` to run on any number of threads under every limit that is ample for one.
-void expect_room_for_any_team(const std::function<void(std::size_t, const Device&)>& call) {
+void expect_room_for_any_threads(const std::function<void(std::size_t, const Device&)>& call) {
   const auto fits = [&](std::size_t limit, int threads) {
     try {
       call(limit, Device::cpu(threads));
@@ -51,11 +51,11 @@ TEST(CpuBackend, AMemoryLimitThatSuitsOneThreadSuitsMany) {
     SCOPED_TRACE(cols);
     const Table points = gaussian(rows, cols);
     const Table centers = gaussian(k, cols, 1);
-    expect_room_for_any_team([&, k = k](std::size_t limit, const Device& device) {
+    expect_room_for_any_threads([&, k = k](std::size_t limit, const Device& device) {
       fit(points.view(),
           {.k = k, .max_iter = 2, .refine = !WARPMEANS_SANITIZED, .memory_limit = limit}, device);
     });
-    expect_room_for_any_team([&](std::size_t limit, const Device& device) {
+    expect_room_for_any_threads([&](std::size_t limit, const Device& device) {
       transform(points.view(), centers.view(), {.metric = Metric::cosine, .memory_limit = limit},
                 device);
     });
@@ -64,7 +64,7 @@ TEST(CpuBackend, AMemoryLimitThatSuitsOneThreadSuitsMany) {
 
 TEST(CpuBackend, TheFiguresOfASweepSuitManyThreadsToo) {
   const Table points = gaussian(1500, 600);
-  expect_room_for_any_team([&](std::size_t limit, const Device& device) {
+  expect_room_for_any_threads([&](std::size_t limit, const Device& device) {
     SweepOptions options{.ks = {2}, .max_iter = 1, .silhouette = SilhouetteMode::none};
     options.refine = options.strength = false;
     options.memory_limit = limit;

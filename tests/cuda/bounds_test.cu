@@ -122,7 +122,7 @@ TEST(HamerlyBound, HoldsALabelUntilJustBeforeItCouldChange) {
   }
 }
 
-// Likewise: the nearest moves straight away from the row, and the group straight toward it.
+// Likewise: the row's center moves straight away from the row, and the group straight toward it.
 TEST(GroupBound, RulesAGroupOutUntilJustBeforeItCouldWin) {
   for (const float earlier : {0.0F, 0.3F, 37.7F}) {
     for (const double step : {0x1p-6, 0x1p-14}) {

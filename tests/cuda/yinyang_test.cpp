@@ -155,7 +155,7 @@ TEST_F(YinyangJumps, ACenterThatComesFromAGroupThatWasRuledOutTakesItsRows) {
   EXPECT_EQ(final_label(), 70);
 }
 
-// This needs the nearest's center drift.
+// This needs the drift of the center that gave the upper bound.
 TEST_F(YinyangJumps, RowsWhoseCenterLeavesFindAGroupThatWasRuledOut) {
   core::RowList former(lone_rows);
   std::iota(former.begin(), former.end(), first_lone_row);

@@ -1,4 +1,5 @@
-// One round of greedy k-means++, which adds many seeds for one pass over the data.
+// One round of greedy k-means++ (Arthur and Vassilvitskii), which adds many seeds for one pass over
+// the data. The pool is an oversample, as in k-means||. All backends share these rules.
 //
 // The round works on a pool of rows, each drawn with a probability that follows its share of the
 // potential (weight * squared distance to the nearest seed) and counted with the inverse of that

@@ -7,7 +7,7 @@
 
 namespace warpmeans {
 
-/// A pass keeps one running sum, a slot, per scored row and open cluster.
+/// A pass keeps one running sum, a slot, per scored row and unfinished cluster.
 inline constexpr int max_pass_slots = 2048;
 
 struct LabelRange {
@@ -47,8 +47,9 @@ WM_SHARED std::int32_t place_among(const std::int32_t* chosen, std::int32_t coun
   return chosen[place] == label ? place : count;
 }
 
-/// Where a distance serves both its rows, what a row has received before its own turn: its sum so
-/// far to the cluster that the pass has reached, and its least mean distance to those before.
+/// When a pass mirrors, so that each distance serves both its rows, what a row receives before it
+/// is scored: its sum so far to the cluster that the pass has reached, and its least mean distance
+/// to those before.
 struct InheritedSums {
   double open_sum;
   double nearest_mean;

@@ -1,3 +1,4 @@
+// Rousseeuw's silhouette of one row, as all backends compute it.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// From a cluster's mean to its center.
+// The last step of an update on every backend: from a cluster's mean to its center.
 #pragma once
 
 #include "kernels/common/distance.hpp"

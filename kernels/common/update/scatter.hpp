@@ -1,4 +1,5 @@
-// How the rows of one cluster lie about a center.
+// A cluster's size, weight and summed distances to its center, which refinement and the cluster
+// scores ask every backend for.
 #pragma once
 
 #include <cmath>

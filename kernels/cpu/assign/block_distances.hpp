@@ -1,5 +1,5 @@
-// Euclidean distances from a block of wide rows to many centers, blocked like a matrix product.
-// Each has the bits of the canonical distance's root, rounded to the output type.
+// For `transform`: Euclidean distances from a block of wide rows to many centers, blocked like a
+// matrix product. Each has the bits of the canonical distance's root, rounded to the output type.
 #pragma once
 
 #include <cstdint>

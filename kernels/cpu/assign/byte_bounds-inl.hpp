@@ -1,6 +1,7 @@
-// The codes and bounds of the 8-bit screen. Included once for each instruction set.
+// The codes and error bound of the 8-bit screen: scalar quantization with measured residuals.
+// byte_screen.cpp includes it once for each instruction set.
 //
-// In the scaling, a row is x = x' + r and a center is c = c' + s, where x' and c' are 8-bit
+// In scaled units, a row is x = x' + r and a center is c = c' + s, where x' and c' are 8-bit
 // integers times a quantum of their own and r and s are what rounding left. Then x.c - x'.c' = r.c
 // + x'.s, so by Cauchy-Schwarz, |x|^2 + |c|^2 - 2 x'.c' is within 2 (|r| |c| + |x'| |s|) of the
 // squared distance D. The integer product is exact. Lengths are measured in float32 and widened by

@@ -1,7 +1,9 @@
-// The 8-bit screen's search. A tile of rows keeps, for each center, a bound gap: a lower bound on
-// how much farther that center is from any of its rows than the row's own. By the triangle
-// inequality, the bound gap falls by at most the moves of those two centers, and while some is left
-// the tile need not meet the center.
+// The 8-bit screen, for wide rows. byte_bounds-inl.hpp derives its error bound.
+//
+// It skips centers by Elkan's idea of one bound for each center, shared here by a tile of rows. A
+// center's *gap* is a lower bound on how much farther it is from any row of the tile than that
+// row's own center. By the triangle inequality the gap falls by at most the moves of those two
+// centers, and while it is positive the tile skips the center.
 #include <bit>
 
 #include "kernels/cpu/assign/confirm.hpp"
@@ -48,6 +50,8 @@ HWY_INLINE void screen_panel(const Word* codes, int cols, const LabelJob& job, c
   bound_panel(codes, cols, job.codes, panel.listed, panel.slots, ahead, panel.lower, panel.limits);
   const int count =
       find_survivors(panel.lower, panel.slots, panel.listed, panel.limits, all_lanes, survivors);
+
+  // A row is undecided if it has two survivors. Where many are, the centers' second codes help.
   const auto with_rivals = [&](std::span<const Survivor> among) {
     LaneSet seen = 0;
     LaneSet twice = 0;
@@ -80,6 +84,8 @@ HWY_INLINE void screen_panel(const Word* codes, int cols, const LabelJob& job, c
     }
     hn::Store(labels, di, panel.verdict.labels + lane);
   }
+
+  // Keep only the survivors of undecided rows, for the second step.
   std::size_t contested = 0;
   for (int i = 0; i < count; ++i) {
     const Survivor survivor{survivors[i].center, survivors[i].slot, survivors[i].lanes & undecided};
@@ -107,7 +113,7 @@ HWY_INLINE int settle(const ScreenedRows& source, const LabelJob& job, const Wor
   return pairs;
 }
 
-/// Lowers the bound gap of each listed center to its least margin over the rows' own centers.
+/// Lowers the gap of each listed center to its least margin over the rows' own centers.
 HWY_INLINE void measure_gaps(const Pending& panel, int cols, bool first_of_tile,
                              float* bound_gaps) {
   const Floats shrink = hn::Set(df, 1 - margin(cols));
@@ -128,14 +134,14 @@ HWY_INLINE void measure_gaps(const Pending& panel, int cols, bool first_of_tile,
   }
 }
 
-/// Takes the centers' moves off a tile's bound gap, and lists the centers that it has to meet:
-/// those that may have caught up with a row's own center, and then the own centers too.
+/// Takes the centers' moves off a tile's gaps, and lists its active centers: those that may have
+/// caught up with a row's own center, and then the own centers too.
 HWY_INLINE int list_active(std::span<const std::int32_t> labels, const LabelJob& job,
                            float* bound_gaps, std::int32_t* listed) {
   float own_drift = 0;
   for (const std::int32_t label : labels) own_drift = std::max(own_drift, job.drift[label]);
-  // A center that is active is marked with -infinity. If neither it nor an own center has moved,
-  // the last decision stands, however close it was. The factor rounds the bound gap down.
+  // An active center is marked with -infinity. If neither it nor an own center has moved, the last
+  // decision stands, however close it was. The factor rounds the gap down.
   const Floats active = hn::Set(df, -infinity);
   auto any = hn::FirstN(df, 0);
   for (int center = 0; center < job.k; center += lanes) {
@@ -160,10 +166,10 @@ HWY_INLINE int list_active(std::span<const std::int32_t> labels, const LabelJob&
   return static_cast<int>(slots);
 }
 
-/// Probes always measure bound gap, to show whether it would pay.
+/// Probe tiles always measure their gaps, to show whether that would pay for all.
 HWY_INLINE bool is_probe(std::int64_t tile) { return tile % 16 == 0; }
 
-/// The bound gap of the tile that holds a panel, if this pass measures it. Otherwise null.
+/// The gaps of the tile that holds a panel, if this pass measures them. Otherwise null.
 HWY_INLINE float* measured_gap(const LabelJob& job, std::int64_t panel) {
   const std::int64_t tile = panel / job.tile_panels;
   const bool measures = job.bound_gaps != nullptr && (job.measure_gaps || is_probe(tile));
@@ -178,7 +184,7 @@ HWY_INLINE int list_tile(const RowOrder& order, std::int64_t tile, const LabelJo
   const std::int64_t rows = std::int64_t{job.tile_panels} * panel_rows;
   float* const bound_gaps = job.bound_gaps + tile * stride;
   const bool measures = job.measure_gaps || is_probe(tile);
-  // BoundGap that is not measured is 0, which still lets a tile skip the centers that did not move.
+  // A gap that is not measured is 0, which still lets a tile skip the centers that did not move.
   const bool all = job.gaps_fresh || (!measures && job.mostly_moved);
   const std::span labels(job.labels + tile * rows,
                          job.labels + std::min((tile + 1) * rows, order.count));
@@ -247,11 +253,12 @@ Screen byte_screen() {
 }
 
 void byte_screen_bounds(const Word* panel, int cols, const Word* codes, int count,
-                        const Workspace& workspace, float* lower, float* least_upper) {
+                        const Workspace& workspace, float* lower) {
   using namespace bytes;
+  alignas(64) float limits[panel_rows];
   auto* raw = static_cast<float*>(workspace.scores);
   bound_panel(panel, cols, codes, workspace.listed, list_all(count, workspace.listed), panel, raw,
-              least_upper);
+              limits);
   for (int lane = 0; lane < panel_rows; lane += lanes) {
     const auto far =
         hn::Lt(load_field(panel, value_words(cols), RowField::square, lane), hn::Zero(df));
@@ -274,9 +281,8 @@ HWY_EXPORT(byte_screen_bounds);
 Screen byte_screen() { return HWY_DYNAMIC_DISPATCH(byte_screen)(); }
 
 void byte_screen_bounds(const Word* panel, int cols, const Word* codes, int count,
-                        const Workspace& workspace, float* lower, float* least_upper) {
-  HWY_DYNAMIC_DISPATCH(byte_screen_bounds)(panel, cols, codes, count, workspace, lower,
-                                           least_upper);
+                        const Workspace& workspace, float* lower) {
+  HWY_DYNAMIC_DISPATCH(byte_screen_bounds)(panel, cols, codes, count, workspace, lower);
 }
 
 }  // namespace warpmeans::cpu

@@ -1,3 +1,4 @@
+// Measures survivors pair by pair, or a whole panel at a time where they are dense.
 #include "kernels/cpu/assign/confirm.hpp"
 
 #include <bit>

@@ -1,3 +1,4 @@
+// Decides among a row's survivors by canonical distance. Every CPU screen ends here.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +16,7 @@ struct Verdict {
 };
 
 /// Decides the rows in `lanes` among their survivors, which ascend by center and make `pair_count`
-/// pairs in all. If `lower` is given, tightens it to the distances measured, in the scaling.
+/// pairs in all. If `lower` is given, tightens it to the distances measured, in scaled units.
 void confirm(const ScreenedRows& source, const Panel& panel, LaneSet lanes,
              std::span<const Survivor> survivors, int pair_count, const double* centers,
              const Workspace& workspace, Verdict& verdict, float* lower);

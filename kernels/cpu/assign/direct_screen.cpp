@@ -2,14 +2,14 @@
 // centers, or tight clusters far apart. It reads float32 or float64 rows where they lie, with the
 // columns along a vector, and sums squared direct differences in their own type.
 //
-// With u = 2^-24, a sum rounds at most cols + 6 times and twice more on its way into the scaling,
-// which moves its root by half as many u. `float_screen_error` covers those, the steps below and
-// the canonical distance's own rounding. Rounding a center to float32 moves its distances by at
-// most its residual. Squares that underflow take less than cols * 2^-149 from a sum, and so less
-// than 2^-63 from its root; in the scaling, that is below 2^-23.
+// With u = 2^-24, a sum rounds at most cols + 6 times and twice more when it is scaled, which moves
+// its root by half as many u. `float_screen_error` covers those, the steps below and the canonical
+// distance's own rounding. Rounding a center to float32 moves its distances by at most its
+// residual. Squares that underflow take less than cols * 2^-149 from a sum, and so less than 2^-63
+// from its root; scaled, that is below 2^-23.
 //
-// Scores are capped at 2^66. One that overflowed float32 was above 2^127 * 2^-60 in the scaling, so
-// a capped score is still a lower bound. If the nearest's is capped, every center is within its
+// Scores are capped at 2^66. One that overflowed float32 was above 2^127 * 2^-60 once scaled, so a
+// capped score is still a lower bound. If the least score is capped, every center is within the
 // cutoff.
 #include <cmath>
 #include <type_traits>
@@ -168,12 +168,12 @@ class Scorer {
 
 struct Outcome {
   alignas(64) std::int32_t labels[panel_rows];
-  /// The highest score within each nearest's cutoff.
+  /// The highest score within each row's cutoff.
   alignas(64) float limits[panel_rows];
   float least_margin;
 };
 
-/// Returns the rows whose second center is within cutoff. `absolute_error` bounds a distance's
+/// Returns the rows whose second center is within the cutoff. `absolute_error` bounds a distance's
 /// absolute error.
 HWY_INLINE LaneSet find_top_two(const float* scores, int k, float error, float absolute_error,
                                 Outcome& out) {
@@ -251,7 +251,7 @@ HWY_INLINE int label_as(const ScreenedRows& source, std::int64_t first_panel, st
   return recorder.moved();
 }
 
-/// Rows are in their own order. With bound gap, `first_panel` is a multiple of 16.
+/// Rows are in their own order. With `bound_gaps`, `first_panel` is a multiple of 16.
 int label(const ScreenedRows& source, std::int64_t first_panel, std::int64_t panels,
           const Word* /*codes*/, const LabelJob& job, const Workspace& workspace, Move* moves,
           Tally& tally) {

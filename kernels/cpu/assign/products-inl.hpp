@@ -1,4 +1,5 @@
-// The products, and the other steps that all screens share. Included once for each instruction set.
+// The integer dot products, survivor lists and label stores that the CPU's screens share. Each
+// includes it once for each instruction set.
 #if defined(WARPMEANS_PRODUCTS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef WARPMEANS_PRODUCTS_INL
 #undef WARPMEANS_PRODUCTS_INL

@@ -1,5 +1,7 @@
-// What the screens have in common. A screen holds rows and centers as codes, bounds every
-// distance from them, and hands the pairs that it cannot rule out to the canonical distance.
+// The interface of the CPU's four screens, which the labeler in src/backends/cpu/assign calls. A
+// screen holds rows and centers as quantized *codes*, and bounds every distance from those. The
+// centers that it cannot rule out are a row's *survivors*. A row with several is *undecided*, and
+// `confirm` labels it by canonical distance.
 #pragma once
 
 #include <cstdint>
@@ -72,7 +74,7 @@ struct ScreenedRows {
   Scaling scaling;
 };
 
-/// One model's part in a pass.
+/// What a screen needs of one model for one pass.
 struct LabelJob {
   int k;
   /// Padded float64 values.
@@ -83,13 +85,14 @@ struct LabelJob {
   std::int32_t* labels;
   bool fresh;
 
-  /// Null, or lower bounds on how much farther other centers are than the rows' own, in the
-  /// scaling: one per tile and center for the 8-bit screen, and one per panel for the others.
+  /// Null, or lower bounds on how much farther other centers are than the rows' own, in scaled
+  /// units. The 8-bit screen keeps one per tile and center, after Elkan. The others keep one per
+  /// panel, after Hamerly.
   float* bound_gaps;
   int tile_panels;
   /// If true, `bound_gaps` holds nothing yet.
   bool gaps_fresh;
-  /// If false, the 8-bit screen measures bound gap only on a few tiles, as a probe.
+  /// If false, the 8-bit screen measures the gaps only on a few tiles, as a probe.
   bool measure_gaps;
   /// Upper bounds on each center's move since the last pass, 0 only if it did not move, and on
   /// the two largest moves together.
@@ -128,10 +131,10 @@ Screen short_screen();
 /// The scaling should put nearly all rows within this distance of its origin.
 inline constexpr double scaling_radius = 30000;
 
-/// By how much a distance in the scaling can differ from that between two 16-bit codes.
+/// By how much a scaled distance can differ from that between two 16-bit codes.
 float short_screen_error(int cols);
 
-/// ScaledRow values as they are.
+/// The scaled values as float32.
 Screen float_screen();
 
 /// The relative error of its distances.
@@ -145,9 +148,9 @@ bool suits_direct_screen(const ScreenedRows& source);
 Screen byte_screen();
 inline constexpr int byte_screen_max_cols = 1 << 16;
 
-/// For `count` centers with 8-bit `codes`, writes 16 bounds each on the squared distances in the
-/// scaling, and for each row a bound on the least of them.
+/// For seeding: writes 16 lower bounds on the scaled squared distances to each of `count` centers
+/// with 8-bit `codes`.
 void byte_screen_bounds(const Word* panel, int cols, const Word* codes, int count,
-                        const Workspace& workspace, float* lower, float* least_upper);
+                        const Workspace& workspace, float* lower);
 
 }  // namespace warpmeans::cpu

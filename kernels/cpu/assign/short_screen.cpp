@@ -1,10 +1,11 @@
-// The 16-bit screen.
+// The 16-bit screen, the default for narrow rows. It quantizes to a uniform grid, and searches as
+// top_two-inl.hpp does.
 //
-// Rows and centers are rounded to the integer grid of the scaling, and the distance between two
-// grid points is computed exactly, as |x|^2 + |c|^2 - 2 x.c in 32-bit integers. Scaling and
-// rounding move a coordinate by at most 1/2 + 2^15 * scaling_error < 0.51, so by the triangle
-// inequality a true distance is within 2 * 0.51 * sqrt(cols) of the grid's. Another 0.05 covers the
-// float32 square roots of distances below 2^16, and the canonical distance's own rounding.
+// Rows and centers are rounded to integers after scaling, and the distance between two grid points
+// is computed exactly, as |x|^2 + |c|^2 - 2 x.c in 32-bit integers. Scaling and rounding move a
+// coordinate by at most 1/2 + 2^15 * scaling_error < 0.51, so by the triangle inequality a true
+// distance is within 2 * 0.51 * sqrt(cols) of the grid's. Another 0.05 covers the float32 square
+// roots of distances below 2^16, and the canonical distance's own rounding.
 //
 // Codes stay within a ball of radius 2^15, so no sum overflows. A row outside it is not screened.
 // A center outside it is projected onto it, which brings it no farther from any row inside.

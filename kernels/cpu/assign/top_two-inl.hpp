@@ -1,10 +1,11 @@
-// The search of the 16-bit and float32 screens: keep each row's two least scores, and hand on the
-// rows whose second is too close. Included once for each instruction set.
+// The search of the 16-bit and float32 screens: keep each row's top two, and confirm the rows whose
+// second is too close. A panel keeps the least gap between the two as its Hamerly bound, and is
+// skipped while that exceeds the centers' moves. Included once for each instruction set.
 //
 // A Code has the number of `words` of values in a row, which one word of its own follows, negative
 // if the row is out of range. Its `multiply_add` builds scores that are ordered as integers. Of a
-// score, `distance` and `cutoff` make two lengths: a center whose distance passes the nearest's
-// cutoff is farther than the nearest, by at least the excess. `limit` is the highest score within a
+// score, `distance` and `cutoff` make two lengths: a center whose distance passes the best center's
+// cutoff is farther than that center, by at least the excess. `limit` is the highest score within a
 // cutoff.
 #if defined(WARPMEANS_TOP_TWO_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef WARPMEANS_TOP_TWO_INL
@@ -73,7 +74,7 @@ struct Screened {
 
 constexpr float no_cutoff = 0x1p100F;
 
-/// Returns the rows whose second center is within cutoff. `least` receives the least margin.
+/// Returns the rows whose second center is within the cutoff. `least` receives the least margin.
 template <class Code>
 HWY_INLINE LaneSet screen_panel(const Word* panel, int words, const Word* codes, int k, float error,
                                 Screened& out, Floats& least) {
@@ -96,7 +97,8 @@ HWY_INLINE LaneSet screen_panel(const Word* panel, int words, const Word* codes,
   return k > 1 ? undecided : 0;
 }
 
-/// A projected center is nearer than the real one, so a row that it leads is not screened.
+/// A projected center is nearer than the real one, so a row whose best center is one stays
+/// undecided.
 HWY_INLINE LaneSet nearest_is_projected(const LabelJob& job, int words, Screened& screened) {
   LaneSet found = 0;
   for (int lane = 0; lane < panel_rows; ++lane) {
@@ -162,7 +164,7 @@ class UndecidedRows {
 
 constexpr int group_panels = 64;
 
-/// Takes `drift` off the bound gap of some panels, and returns those that have some left.
+/// Takes `drift` off the gaps of some panels, and returns those whose gap is still positive.
 HWY_INLINE std::uint64_t still_safe(float* bound_gaps, int panels, float drift) {
   std::uint64_t safe = 0;
   for (int i = 0; i < panels; i += lanes) {
@@ -174,7 +176,7 @@ HWY_INLINE std::uint64_t still_safe(float* bound_gaps, int panels, float drift) 
   return safe;
 }
 
-/// Rows are in their own order. With bound gap, `first_panel` is a multiple of 16.
+/// Rows are in their own order. With `bound_gaps`, `first_panel` is a multiple of 16.
 template <class Code>
 HWY_INLINE int label_by_top_two(const ScreenedRows& source, std::int64_t first_panel,
                                 std::int64_t panels, const Word* codes, int words,
@@ -214,6 +216,8 @@ HWY_INLINE int label_by_top_two(const ScreenedRows& source, std::int64_t first_p
       any_undecided |= std::uint64_t{undecided[i] != 0} << i;
       any_changed |= std::uint64_t{changed[i] != 0} << i;
     }
+
+    // Then store the labels that changed, and queue the undecided rows.
     for (; any_changed != 0; any_changed &= any_changed - 1) {
       const int i = std::countr_zero(any_changed);
       recorder.record_lanes(base + i, changed[i], screened[i].labels);

@@ -1,3 +1,4 @@
+// Householder's two-sided update, and the back-transformation of a strip of eigenvectors.
 #include "kernels/cpu/columns/eigen_steps.hpp"
 
 #include <algorithm>

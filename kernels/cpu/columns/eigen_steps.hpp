@@ -1,5 +1,5 @@
-// The loops of the symmetric eigenproblem. Every instruction set gives the same bits.
-// Arrays are aligned to 64 bytes.
+// The vectorized loops of `Eigenproblem`, in src/algorithms/preprocess. Every instruction set gives
+// the same bits. Arrays are aligned to 64 bytes.
 #pragma once
 
 #include <cstdint>

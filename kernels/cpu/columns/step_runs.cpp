@@ -1,3 +1,4 @@
+// Vectorized loads, column sums, maps and small matrix products for preprocessing.
 #include "kernels/cpu/columns/step_runs.hpp"
 
 #include <cstring>

@@ -1,5 +1,6 @@
-// The passes of preprocessing. They see a few whole rows as one flat run of values, with each
-// column's parameters repeated along it, so that narrow rows fill vectors as well as wide ones.
+// The passes of preprocessing, called from src/backends/cpu/columns. They see a few whole rows as
+// one flat run of values, with each column's parameters repeated along it, so that narrow rows fill
+// vectors as well as wide ones.
 #pragma once
 
 #include <algorithm>

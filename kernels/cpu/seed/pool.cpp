@@ -1,3 +1,4 @@
+// The formulas of seed_round.hpp as plain loops, which the compiler vectorizes for each target.
 #include "kernels/cpu/seed/pool.hpp"
 
 #include "kernels/cpu/panel.hpp"
@@ -10,8 +11,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace warpmeans::cpu::HWY_NAMESPACE {
-
-// These are plain loops, which the compiler vectorizes for each instruction set.
 
 int list_pooled(const Rows& rows, const SeedRound round, const double* distances,
                 std::int64_t first, int count, std::int32_t* pooled) {

@@ -1,4 +1,4 @@
-// The arithmetic of a seeding round.
+// The vectorized loops of a seeding round, for src/backends/cpu/seed/seeding.cpp.
 #pragma once
 
 #include <cstdint>

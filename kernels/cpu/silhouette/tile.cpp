@@ -1,3 +1,4 @@
+// Measures a tile by direct differences into the first-level cache, and sums it there.
 #include "kernels/cpu/silhouette/tile.hpp"
 
 #include <algorithm>
@@ -25,9 +26,9 @@ constexpr int lanes = static_cast<int>(hn::MaxLanes(Tag<Real>()));
 constexpr int panel = HWY_TARGET <= HWY_AVX3 ? panel_rows : panel_rows / 2;
 
 // The error of a float32 mean, in units of u: a term is rounded as a difference (2, once squared)
-// and at most 33 times in its stretch of columns, since what the total drops is carried into the
-// next stretch; the total and its root add 2; a run adds 15 and a term 12, or a mirrored sum of
-// four interleaved parts at most 17. The rest is float64. That is 64 at most.
+// and at most 33 times among its 32 columns, since what the total drops is carried into the next 32
+// (Kahan's compensation); the total and its root add 2; a run adds 15 and a term 12, or a mirrored
+// sum of four interleaved parts at most 17. The rest is float64. That is 64 at most.
 constexpr int carry_cols = 32;
 
 template <Metric metric, class V>
@@ -144,6 +145,8 @@ HWY_INLINE void add_tile_of(const TileJob<Real>& job) {
     case Metric::cosine: measure<Metric::cosine>(job, distances); break;
     case Metric::manhattan: measure<Metric::manhattan>(job, distances); break;
   }
+
+  // Sum along the group if mirroring, then each run once, then each cluster's runs into its slot.
   if (job.mirrored != nullptr) mirror(job, distances);
   for (const TileRun run : job.runs) {
     Real* first = distances + run.first * group_rows;

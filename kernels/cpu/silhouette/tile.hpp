@@ -1,4 +1,5 @@
-// The distances from a group of scored rows to a tile of rows, summed by cluster.
+// The CPU's silhouette kernel: the distances from a group of scored rows to a tile of rows, summed
+// by cluster. Called by src/backends/cpu/silhouette/pass.cpp.
 #pragma once
 
 #include <cstdint>

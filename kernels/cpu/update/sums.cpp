@@ -1,3 +1,5 @@
+// Splits a vector of values into the digits of exact_sum.hpp by floating-point additions, as in
+// Rump, Ogita and Oishi's error-free extraction.
 #include "kernels/cpu/update/sums.hpp"
 
 #include <atomic>

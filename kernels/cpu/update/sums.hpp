@@ -1,4 +1,5 @@
-// Exact sums, a vector of values at a time.
+// The CPU's update: exact cluster sums, kept up to date from the rows that moved, and their means.
+// Called from src/backends/cpu/update.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Keeps the screens' copies of a center up to date.
+// Writes the screens' float32 and float16 copies of one center. `copy_centers` calls it at the
+// start, and `move_centers` after each update.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +13,7 @@ namespace warpmeans::cuda {
 /// The size of a block that serves one center.
 inline int center_threads(int cols) { return std::min(round_up(cols, warp_lanes), block_threads); }
 
-/// By a whole block.
+/// Called by a whole block.
 __device__ __forceinline__ void copy_center(const double* center, int cols, const Shape& shape,
                                             int label, const FloatScreen& floats,
                                             const HalfScreen& halves) {
@@ -25,6 +26,7 @@ __device__ __forceinline__ void copy_center(const double* center, int cols, cons
   }
   if (halves.centers == nullptr) return;
 
+  // The float16 copy is negated, so that the tensor cores add -x.c. Its rounding error is measured.
   const std::int64_t position = shape.first_half + halves.position_of(shape, label);
   __half* copy = halves.centers + position * halves.center_pitch;
   HalfRounding rounding;

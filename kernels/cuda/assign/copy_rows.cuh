@@ -1,4 +1,5 @@
-// Makes the float16 copy of the rows, and measures what it leaves out.
+// Makes the float16 copy of the rows, and measures each row's rounding error for half_bound.cuh.
+// Launched once by `RowCopies`.
 #pragma once
 
 #include <cstdint>

@@ -1,10 +1,12 @@
-// The bound that lets a row keep its label without a look at its values.
+// Hamerly's bound ("Making k-means even faster", 2010), which lets every screen skip a row without
+// reading its values. His upper and lower bound are kept as their difference, and updated lazily,
+// so a row costs one float and no write while it is skipped.
 //
-// Lengths are plain distances, not squares, in the units of the float32 screen. A screen that
-// finds a row within U of its center and at least L from every other leaves it a bound gap of L -
-// U. When its center then moves by s and no center by more than m, the triangle inequality leaves
-// L - U - (s + m). Each cluster keeps the running total of s + m as its drift, and each row keeps
-// bound gap + drift as of its last screening, so the label holds while that exceeds the drift.
+// Lengths are plain distances, not squares, in the units of the float32 screen. A screen that finds
+// a row within U of its center and at least L from every other gives it the bound gap L - U. When
+// its center then moves by s and no center by more than m, the triangle inequality leaves L - U -
+// (s + m). Each cluster keeps the running total of s + m as its drift, and each row keeps gap +
+// drift as of its last screening, so the label holds while that exceeds the drift.
 //
 // Labels follow the canonical distance, whose root is off by a relative 2^-35 at most and, through
 // underflow, by 2^-67 (the units are at least 2^-460). U, L and the moves all carry the margins
@@ -37,7 +39,7 @@ WM_SHARED float hamerly_bound(float bound_gap, float drift) {
 }
 
 /// A bound that holds at a finite `drift`, and fails after any `advance_drift`, which adds more
-/// than the one unit in the last position that this does.
+/// than the one unit in the last place that this does.
 WM_SHARED float least_holding_bound(float drift) {
   return cast_bits<float>(cast_bits<unsigned>(drift) + 1);
 }

@@ -1,4 +1,5 @@
-// Sums weight * distance exactly, for every model.
+// Each model's inertia, the exact sum of weight * distance. Launched by
+// src/backends/cuda/assign/measure.cu.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +19,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     limbs[cell] = {};
   __syncthreads();
 
+  // Add each row's digits in shared memory.
   const BlockCoord coord(pass.models);
   const Subwarp subwarp(pass.rows.cols);
   for (std::int64_t row = pass.range.begin + coord.block * subwarp.per_block() + subwarp.in_block();
@@ -31,6 +33,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   }
   __syncthreads();
 
+  // Merge the copies, with one global atomic for each limb.
   if (thread_rank() >= full_limbs) return;
   std::int64_t total = 0;
   for (int copy = 0; copy < copies; ++copy) total += limbs[thread_rank() * copies + copy].value();

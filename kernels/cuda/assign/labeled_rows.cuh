@@ -1,3 +1,4 @@
+// The distance from a row to its own center, for the kernels of inertia, ranking and seeding.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,6 @@
 
 namespace warpmeans::cuda {
 
-/// The canonical distance from a row to the center that `model` has labeled it with.
 __device__ __forceinline__ double distance_to_center(const Subwarp& subwarp, const Pass& pass,
                                                      int model, std::int64_t row) {
   const std::int64_t cluster =

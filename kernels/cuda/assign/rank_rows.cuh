@@ -1,4 +1,5 @@
-// Writes keys that sort rows by falling value.
+// Radix sort keys that rank rows: by distance to their center, to refill empty clusters, or by a
+// random priority, to sample. Launched by src/backends/cuda/assign/measure.cu.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@
 
 namespace warpmeans::cuda {
 
-/// For values that are not negative.
+/// Ascending keys give descending values, which must not be negative.
 WM_SHARED std::uint64_t falling_key(double value) { return ~cast_bits<std::uint64_t>(value); }
 
 static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)

@@ -1,4 +1,5 @@
-// Gathers the rows whose bounds fail into full tiles, so that the rest cost a screen nothing.
+// Compacts active rows into full tiles in shared memory, so that skipped rows cost a screen
+// nothing. This is the outer loop of `screen_half`, `screen_moved` and `screen_wide`.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +26,8 @@ struct EveryRow {
   __device__ bool operator()(const ModelLabels& /*labels*/, int /*row*/) const { return true; }
 };
 
-/// Calls `screen(RowTile)` in all threads of the block, for the `wanted` rows in its share of the
-/// source. `queue` has room for two tiles.
+/// Calls `screen(RowTile)` in all threads of the block, for the active and `wanted` rows among the
+/// block's entries of `source`. `queue` holds two tiles.
 template <class Screen, class Wanted = EveryRow>
 __device__ __forceinline__ void for_each_active_tile(const Pass& pass, const BlockCoord& coord,
                                                      const RowSource& source, int tile_rows,
@@ -35,6 +36,7 @@ __device__ __forceinline__ void for_each_active_tile(const Pass& pass, const Blo
   __shared__ int queued;
   std::int64_t next = source.range.begin + std::int64_t{coord.block} * tile_rows;
   for (int size = 0;;) {
+    // Test a tile of entries at a time, until a full tile is queued or none are left.
     while (size < tile_rows && next < source.range.end) {
       __syncthreads();
       if (thread_rank() == 0) queued = size;
@@ -53,6 +55,8 @@ __device__ __forceinline__ void for_each_active_tile(const Pass& pass, const Blo
       size = source.active ? size + static_cast<int>(end - next) : queued;
       next += std::int64_t{coord.blocks} * tile_rows;
     }
+
+    // Screen the end of the queue, so that what is left need not move.
     if (size == 0) return;
     const int taken = min(size, tile_rows);
     size -= taken;

@@ -1,5 +1,6 @@
-// Finds where the bulk of the rows lies, from medians over a sample. A mean or a maximum would let
-// one sentinel push every other row out of the screens' range. The result affects only time.
+// Finds the screens' origin and scale, as medians over a sample. A mean or a maximum would let one
+// outlier push every other row out of the screens' range. The result affects only time. Launched
+// once by `RowCopies`.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +34,7 @@ __device__ __forceinline__ double block_sort(double value) {
   return keys[0];
 }
 
-/// One block for each column.
+/// The median of each column. One block for each.
 static __global__ void __launch_bounds__(scaling_sample) find_origin(Rows rows, double* origin) {
   const auto col = static_cast<int>(blockIdx.x);
   const int count = sample_size(rows);

@@ -1,4 +1,5 @@
-// The screens' copies of rows and centers, as kernels see them.
+// The arguments that all screens share: their copies of rows and centers, the lists of undecided
+// rows, and a model's labels and bounds. src/backends/cuda/assign/labeler.cuh has the overview.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@
 
 namespace warpmeans::cuda {
 
-/// The coordinates that a screen works in.
+/// The centering and scale that bring typical rows into the range of a screen's type.
 struct ScreenScaling {
   /// Null where values are taken as they are; the scale is then 1.
   const double* origin = nullptr;
@@ -30,6 +31,7 @@ struct ScreenScaling {
   }
 };
 
+/// The float32 screens' copy of the centers. They read the rows in place.
 struct FloatScreen {
   ScreenScaling scaling;
   FloatBound bound;
@@ -39,6 +41,7 @@ struct FloatScreen {
   std::int32_t width = 0;
 };
 
+/// The float16 copy of the rows, with each row's terms of the error bound.
 struct HalfRows {
   ScreenScaling scaling;
   HalfBound bound;
@@ -48,9 +51,10 @@ struct HalfRows {
   RowTerms* terms = nullptr;
 };
 
-/// A center's copy is whole slabs of either depth.
+/// A center's copy is padded to whole slabs of either depth: see half_tile.hpp.
 inline constexpr int half_center_multiple = 64;
 
+/// The two operands of the tensor cores' product.
 struct HalfScreen {
   HalfRows rows;
   /// Negated; by position, `center_pitch` values each. Null if this screen is not in use.
@@ -59,9 +63,9 @@ struct HalfScreen {
   CenterTerms* terms = nullptr;
   /// One of this screen's units in those of the float32 screen.
   float unit = 1;
-  /// With groups, the copies are ordered so that neighbors share a center tile: these give the
-  /// position by cluster, and the label by padded position. Without, they are null and a position
-  /// is a label.
+  /// With Yinyang groups, the copies are reordered so that neighbors share a center tile. These
+  /// give the position by cluster, and the label by padded position. Without, they are null and a
+  /// position is a label.
   const std::int32_t* positions = nullptr;
   const std::int32_t* labels = nullptr;
   YinyangGroups groups = {};
@@ -106,8 +110,9 @@ struct Pair {
   std::int32_t labels[2];
 };
 
-/// The rows that the float16 screen leaves undecided, by model. A count may pass its capacity: a
-/// pair then is listed as a row, and too many listed rows send all rows to the float32 screen.
+/// The rows that the float16 screen leaves undecided, by model. A count may pass its capacity:
+/// further pairs are then listed in `rows`, and if that overflows the float32 screen takes all
+/// rows.
 struct Undecided {
   struct Counts {
     unsigned pairs;
@@ -122,7 +127,7 @@ struct Undecided {
   unsigned pair_capacity = 0;
   unsigned row_capacity = 0;
 
-  /// False if there is no room.
+  /// False if the list of pairs is full.
   [[nodiscard]] __device__ __forceinline__ bool add_pair(int model, const Pair& pair) const {
     const unsigned entry = atomicAdd(&counts[model].pairs, 1);
     if (entry < pair_capacity) pairs[std::int64_t{model} * pair_capacity + entry] = pair;
@@ -148,7 +153,7 @@ struct FloatTopTwo {
   }
 };
 
-/// The labels of one model.
+/// Reads and writes the labels and Hamerly bounds of one model.
 class ModelLabels {
  public:
   __device__ ModelLabels(const Pass& pass, int model)
@@ -157,8 +162,8 @@ class ModelLabels {
         first_word_(model * moved_words(pass.rows.count)),
         first_cluster_(pass.models.shapes[model].first) {}
 
-  /// Sets bit i if the row first + i * stride lies before `end`, and its bound does not prove that
-  /// its label stands. An unassigned row's bound is NaN. No branch comes between the rows, so all
+  /// Sets bit i if the row first + i * stride lies before `end` and is active: its bound does not
+  /// prove its label. An unassigned row's bound is NaN. No branch comes between the rows, so all
   /// their loads start before the first is needed.
   template <int Count>
   [[nodiscard]] __device__ __forceinline__ unsigned active_among(std::int64_t first, int stride,
@@ -192,12 +197,14 @@ class ModelLabels {
     return all_.bounds[first_row_ + row] <= INFINITY;
   }
 
-  /// For a label that is known to stand, but not by how much. Needs bounds.
+  /// Makes the row inactive until the next update, for a label that is proven without a gap. Needs
+  /// bounds.
   __device__ __forceinline__ void hold_until_a_move(std::int64_t row) const {
     all_.bounds[first_row_ + row] = least_holding_bound(all_.drifts[first_cluster_ + of(row)]);
   }
 
-  /// `bound_gap` is NaN for a label that may not be the nearest center's.
+  /// Stores a label with its bound, and flags a changed one for `accumulate`. `bound_gap` is NaN
+  /// for a label that may not be the nearest center's.
   __device__ __forceinline__ void assign(std::int64_t row, int label, float bound_gap) const {
     if (all_.bounds != nullptr) {
       all_.bounds[first_row_ + row] = hamerly_bound(bound_gap, all_.drifts[first_cluster_ + label]);
@@ -218,8 +225,8 @@ class ModelLabels {
   std::int64_t first_cluster_;
 };
 
-/// A block's share of the work when each model has the same number of blocks. Blocks that read the
-/// same rows for different models are neighbors, so they run together and meet in the L2 cache.
+/// A block's model, and its rank among the `blocks` that each model has. Blocks that read the same
+/// rows for different models are neighbors, so they run together and hit in the L2 cache.
 struct BlockCoord {
   int model;
   int block;

@@ -1,4 +1,5 @@
-// The root of the canonical distance from each row to each center.
+// `transform`: the root of the canonical distance from each row to each center. Launched by
+// src/backends/cuda/assign/measure.cu.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
-// Preprocessing kernels that treat each value alone. A thread keeps to one column, so that its
-// parameters stay in registers, and neighboring threads take neighboring values of a dense matrix.
+// Preprocessing kernels that treat each value alone, launched by
+// src/backends/cuda/columns/columns.cu. A thread keeps to one column, so that its parameters stay
+// in registers, and neighboring threads take neighboring values of a dense matrix.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Preprocessing kernels whose results depend on a whole row.
+// Preprocessing kernels whose results depend on a whole row: unit length, and PCA's projection.
+// Launched by src/backends/cuda/columns/columns.cu.
 #pragma once
 
 #include <cstdint>
@@ -43,7 +44,8 @@ struct ProjectionTile {
   static_assert(side * side == step_threads);
 };
 
-/// cuBLAS would choose its own order of summation, and results must equal those of the CPU.
+/// A plain tiled GEMM. cuBLAS would choose its own order of summation, and results must equal those
+/// of the CPU.
 template <class Real>
 __global__ void __launch_bounds__(step_threads)
     project_rows(Rows rows, CardProjection projection, CheckedOutput output) {
@@ -59,6 +61,7 @@ __global__ void __launch_bounds__(step_threads)
     const int j = start + x;
     Real sums[Tile::thread_rows] = {};
     for (int col = 0; col < rows.cols; col += Tile::side) {
+      // Stage a tile of centered rows and one of weights.
       const int depth = rows.cols - col < Tile::side ? rows.cols - col : Tile::side;
       for (int i = 0; i < Tile::thread_rows; ++i) {
         const std::int64_t row = first_row + i * Tile::side;
@@ -72,6 +75,8 @@ __global__ void __launch_bounds__(step_threads)
                                 ? projection.weights[std::int64_t{col + y} * projection.width + j]
                                 : 0.0);
       __syncthreads();
+
+      // Add the products in the order of the columns.
       for (int t = 0; t < depth; ++t) {
         for (int i = 0; i < Tile::thread_rows; ++i) {
           add_product(sums[i], centered[y + i * Tile::side][t], weights[t][x]);

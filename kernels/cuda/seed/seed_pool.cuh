@@ -1,4 +1,5 @@
-// Draws the pool of a seeding round: see kernels/common/seed/seed_round.hpp.
+// Draws the pool of a seeding round (kernels/common/seed/seed_round.hpp) by stream compaction:
+// `mark_pool`, a scan, then `fill_pool`. Launched by src/backends/cuda/seed/seeding.cu.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +22,7 @@ struct Round {
   unsigned arrivals;
 };
 
+/// The rounds of all models, as kernels see them.
 struct Seeding {
   Rows rows;
   /// By model.
@@ -49,7 +51,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   }
 }
 
-/// `ranks` is the scan of the marks. It shows the mark of every row but the last.
+/// `ranks` is the exclusive scan of the marks, which reveals the mark of every row but the last.
 static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     fill_pool(Pass pass, int model, Seeding seeding, const std::int32_t* ranks) {
   Round& round = seeding.rounds[model];

@@ -1,5 +1,7 @@
-// The steps of a seeding round, two kernels each. A subwarp takes one entry of the pool, a block
-// one slice, and each model has `max_slices` blocks.
+// One step of greedy k-means++ over the pool: `judge_candidates` sums each candidate's gain, and
+// `adopt_and_draw` adopts the best and draws the next ones. Launched by
+// src/backends/cuda/seed/seeding.cu. A subwarp takes one entry of the pool and a block one *slice*
+// of entries. Each model has `max_slices` blocks.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +14,8 @@
 namespace warpmeans::cuda {
 
 /// The first of `count` items at which the running sum of `points(item)` exceeds `target`, which
-/// is left relative to that item. By a whole warp, which narrows the range 32-fold in each pass.
+/// is left relative to that item. Called by a whole warp, which narrows the range 32-fold in each
+/// pass.
 template <class Points>
 __device__ __forceinline__ int find_target(int count, std::int64_t& target, Points points) {
   using Scan = cub::WarpScan<std::int64_t>;
@@ -34,7 +37,7 @@ __device__ __forceinline__ int find_target(int count, std::int64_t& target, Poin
   return begin;
 }
 
-/// Ends the round, or draws the candidates of `step`, one warp for each. By a whole block.
+/// Ends the round, or draws the candidates of `step`, one warp for each. Called by a whole block.
 __device__ __forceinline__ void draw_candidates(const Seeding& seeding, int model, int slices,
                                                 int step) {
   Round& round = seeding.rounds[model];
@@ -49,6 +52,8 @@ __device__ __forceinline__ void draw_candidates(const Seeding& seeding, int mode
     if (thread_rank() == 0) round.ended = 1;
     return;
   }
+
+  // Invert the running sum of points in two levels: first the slice, then the entry within it.
   const int slice_size = subwarps_per_block(seeding.rows.cols);
   for (int trial = warp_rank(); trial < round.rule.trials; trial += block_threads / warp_lanes) {
     std::int64_t target = round.rule.target(step, trial, total);
@@ -86,6 +91,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   const int slices = max(divide_up(round.pool_size, subwarp.per_block()), 1);
   if (slice >= slices || round.ended != 0) return;
 
+  // Lower each entry's distance by the new seed, and sum the slice's points.
   const int step = first ? 0 : round.steps + 1;
   const int seed = step > 0 ? best_candidate(seeding, model, round.rule.trials) : -1;
   const int index = slice * subwarp.per_block() + subwarp.in_block();
@@ -102,6 +108,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   points = block_sum(points);
   if (thread_rank() == 0) seeding.slice_points[blockIdx.x] = points;
 
+  // The model's last block records the seed, and draws the next candidates.
   if (!arrives_last(&round.arrivals, slices)) return;
   if (thread_rank() == 0 && step > 0) {
     seeding.adopted[round.first_step + step - 1] = seed;
@@ -110,15 +117,15 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   draw_candidates(seeding, model, slices, step);
 }
 
-/// The canonical distances from a row to up to eight candidates, by a subwarp of eight. Member i
+/// The canonical distances from a row to up to eight candidates, by a subwarp of eight. Lane i
 /// receives that to candidate i. All threads of the block call it.
 ///
-/// The block converts the candidates' values once, and a member converts each of its own once.
+/// The block converts the candidates' values once, and a lane converts each of its own once.
 __device__ __forceinline__ double distance_to_candidates(const Rows& rows, const Subwarp& subwarp,
                                                          int row, const std::int32_t* candidates,
                                                          int count) {
   constexpr int slab = 128;
-  // The padding puts the members' columns in different banks.
+  // The padding puts the lanes' columns in different banks.
   __shared__ __align__(16) double staged[slab][distance_lanes + 2];
   double sums[distance_lanes] = {};
   for (int first = 0; first < rows.cols; first += slab) {
@@ -166,6 +173,7 @@ static __global__ void __launch_bounds__(block_threads, 3) judge_candidates(Seed
   for (int trial = thread_rank(); trial < trials; trial += block_threads) gains[trial] = {};
   __syncthreads();
 
+  // Sum the slice's gains in shared memory, and then add them to the model's.
   const int index = slice * subwarp.per_block() + subwarp.in_block();
   const std::int64_t entry = round.first_entry + min(index, round.pool_size - 1);
   const int row = seeding.pooled[entry];

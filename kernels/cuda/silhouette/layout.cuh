@@ -1,8 +1,15 @@
-// What the silhouette kernels hand to each other.
+// The buffers of a silhouette pass, and the place to start reading its kernels.
+// src/backends/cuda/silhouette/pass.cu launches them.
 //
-// A query chunk of scored rows, in groups, meets all rows a data chunk of tiles at a time. Both
-// sides are packed first, so the tile kernel reads one layout whatever the input's type and
-// strides.
+// A pass needs each scored row's summed distance to each cluster. It takes the scored rows a query
+// chunk at a time, in *groups*, and all rows a data chunk at a time, in *tiles*:
+//
+// 1. pack.cuh converts both chunks to one layout, whatever the input's type and strides.
+// 2. tile.cuh measures each group against each tile, and adds to one sum, a *slot*, per cluster.
+// 3. scores.cuh turns finished sums into silhouettes.
+//
+// *Mirroring* uses the symmetry of distances: a query chunk skips the rows before its own, and the
+// rows after it inherit their sums to it.
 #pragma once
 
 #include <cstdint>
@@ -84,7 +91,7 @@ struct Group {
   std::int32_t closes;
 };
 
-/// What a scored row knows of one labeling.
+/// The silhouette's two terms so far, for one scored row under one labeling.
 struct RunningScore {
   double own_sum;
   /// The least mean distance to another cluster. Means order like their bits, so atomicMin applies.

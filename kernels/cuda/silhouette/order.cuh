@@ -1,4 +1,5 @@
-// Surveys labelings, and makes the keys by which a silhouette pass orders the rows.
+// Counts clusters, and makes the sort keys by which a silhouette pass brings the rows of a cluster
+// together. Launched by src/backends/cuda/silhouette/labels.cu.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 namespace warpmeans::cuda::scoring {
 namespace {
 
-/// Calls body(i) for this thread's share of the indices below `count`.
+/// A grid-stride loop over the indices below `count`.
 template <class Body>
 __device__ __forceinline__ void for_each_index(std::int64_t count, Body body) {
   for (std::int64_t i = grid_rank(); i < count; i += grid_size()) body(i);

@@ -1,4 +1,5 @@
-// Readies a query chunk and a data chunk for the tile kernel.
+// Packs a query chunk and a data chunk for `add_tile`, and plans how each tile's distances are
+// summed by cluster. layout.cuh has the overview.
 #pragma once
 
 #include <cmath>
@@ -8,7 +9,7 @@
 
 namespace warpmeans::cuda::scoring {
 
-/// Writes a row's columns `stride` apart. Blocks share them out along y.
+/// Writes a row's columns `stride` apart. They are split among the blocks along y.
 template <class Real>
 __device__ __forceinline__ void pack_row(const PassView& pass, const Rows& rows, std::int64_t row,
                                          Real* out, int stride) {
@@ -21,7 +22,7 @@ __device__ __forceinline__ void pack_row(const PassView& pass, const Rows& rows,
   }
 }
 
-/// Grid: groups x shares of the columns, a thread per scored row. Spare threads repeat the last
+/// Grid: groups x splits of the columns, a thread per scored row. Spare threads repeat the last
 /// row.
 template <class Real>
 __global__ void start_queries(PassView pass, QueryChunk<Real> queries) {
@@ -34,6 +35,7 @@ __global__ void start_queries(PassView pass, QueryChunk<Real> queries) {
            group_rows<Real>);
   if (blockIdx.y != 0 || queries.running_scores == nullptr) return;
 
+  // Start each row's running scores, from what it has inherited if the pass mirrors.
   InheritedSums start{0, INFINITY};
   if (pass.inherited != nullptr && queries.groups[0].first > 0) {
     start = pass.inherited[index];
@@ -54,7 +56,7 @@ __device__ __forceinline__ std::int32_t tile_row(const PassView& pass, const Dat
       .order[data.first + min(static_cast<int>(blockIdx.x) * tile_rows + place, data.size - 1)];
 }
 
-/// Grid: tiles x shares of the columns, a thread per row.
+/// Grid: tiles x splits of the columns, a thread per row.
 template <class Real>
 __global__ void pack_tiles(PassView pass, DataChunk<Real> data) {
   Real* values = data.values + std::int64_t{blockIdx.x} * pass.padded_cols * tile_rows;
@@ -69,11 +71,13 @@ __device__ __forceinline__ void write_terms(int (&slots)[tile_warps], int* term_
                                             TermHeader* headers, std::uint8_t* runs) {
   const int lane = lane_rank();
   while (true) {
+    // Pick a slot that some lane still has.
     const int pending = max(max(slots[0], slots[1]), max(slots[2], slots[3]));
     const unsigned waiting = __ballot_sync(all_lanes, pending >= 0);
     if (waiting == 0) return;
     const int slot = __shfl_sync(all_lanes, pending, __ffs(static_cast<int>(waiting)) - 1);
 
+    // Rank the runs of that slot.
     int ranks[tile_warps];
     int count = 0;
 #pragma unroll
@@ -82,6 +86,8 @@ __device__ __forceinline__ void write_terms(int (&slots)[tile_warps], int* term_
       ranks[i] = count + __popc(alike & ((1U << lane) - 1));
       count += __popc(alike);
     }
+
+    // Reserve its terms, and write their headers, padding and runs.
     const int terms = (count + term_runs - 1) / term_runs;
     const int first = __shfl_sync(all_lanes, lane == 0 ? atomicAdd(term_count, terms) : 0, 0);
     if (lane < terms) {
@@ -109,6 +115,7 @@ __global__ void plan_tiles(PassView pass, DataChunk<Real> data) {
   const bool present = tile * tile_rows + place < data.size;
   const std::int32_t row = tile_row(pass, data, place);
 
+  // A row continues the run before it if they agree in every labeling.
   bool joins = present && place % strip_rows != 0;
   for (int labeling = 0; labeling < pass.labeling_count; ++labeling) {
     const int cluster = pass.labelings[labeling].of(row);
@@ -120,6 +127,7 @@ __global__ void plan_tiles(PassView pass, DataChunk<Real> data) {
   if (place == 0) term_count = 0;
   __syncthreads();
 
+  // Each warp writes the terms of every fourth labeling.
   for (int labeling = place / 32; labeling < pass.labeling_count; labeling += tile_warps) {
     const NumberedClusters clusters = pass.labelings[labeling];
     int slots[tile_warps];

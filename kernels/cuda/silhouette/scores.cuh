@@ -1,4 +1,4 @@
-// From finished cluster sums to scores.
+// Turns finished cluster sums into silhouettes. layout.cuh has the overview.
 #pragma once
 
 #include <cmath>
@@ -10,8 +10,8 @@
 
 namespace warpmeans::cuda::scoring {
 
-/// Takes the sums of clusters `first` to `end` - 1 out of their slots. Grid: groups x labelings x
-/// shares of the clusters, a thread per scored row.
+/// Folds the finished sums of clusters `first` to `end` - 1 into the running scores, and clears
+/// their slots. Grid: groups x labelings x splits of the clusters, a thread per scored row.
 template <class Real>
 __global__ void close_clusters(PassView pass, QueryChunk<Real> queries, std::int32_t first,
                                std::int32_t end) {
@@ -67,13 +67,16 @@ struct Untrusted {
   int* count;
 };
 
-/// Grid: groups, a thread per scored row. With no list for them, no row is untrusted.
+/// Writes the silhouettes. Grid: groups, a thread per scored row. With no list for them, no row is
+/// untrusted.
 template <class Real>
 __global__ void record(PassView pass, QueryChunk<Real> queries, Output* outputs,
                        Untrusted untrusted) {
   const Group group = queries.groups[blockIdx.x];
   bool stands = thread_rank() < group.size;
   const std::int32_t index = group.first + (stands ? thread_rank() : 0);
+
+  // List the rows whose float32 sums are not accurate enough, for a float64 pass.
   if (stands && untrusted.members != nullptr) {
     const double norm = pass.scaling.norm(pass.rows, pass.scored_row(index), pass.metric);
     for (int labeling = 0; labeling < pass.labeling_count && stands; ++labeling) {
@@ -84,6 +87,7 @@ __global__ void record(PassView pass, QueryChunk<Real> queries, Output* outputs,
     if (!stands) untrusted.members[atomicAdd(untrusted.count, 1)] = pass.member(index);
   }
   for (int labeling = 0; labeling < pass.labeling_count; ++labeling) {
+    // Score the others, and add them to the labeling's totals.
     Output& output = outputs[labeling];
     double sum = 0;
     if (stands) {

@@ -1,4 +1,5 @@
-// The distances from one group to one tile, summed by cluster without leaving the chip.
+// The main silhouette kernel: the distances from one group to one tile, by direct differences,
+// summed by cluster without leaving the chip. layout.cuh has the overview.
 #pragma once
 
 #include <cstddef>
@@ -58,7 +59,7 @@ __device__ __forceinline__ void add_column(Strip<Real>& sums, Packet<Real> score
   }
 }
 
-/// Moves `sum` into `total`, except for what the addition drops.
+/// Kahan's compensated sum: moves `sum` into `total`, except for what the addition drops.
 template <class Real>
 __device__ __forceinline__ void carry(Packet<Real>& sum, Packet<Real>& total, bool first) {
   const Packet<Real> before = first ? Packet<Real>{} : total;
@@ -129,7 +130,8 @@ __device__ __forceinline__ Real mirror(const Strip<Real>& distances, int size, i
 #pragma unroll
     for (int row = 0; row < strip_rows; ++row) sums[row] += distances[row].at[i];
   }
-  // In each step a lane hands over half of its rows, so 8 shuffles do the work of 32.
+  // A reduce-scatter: in each step a lane hands over half of its rows, so 8 shuffles do the work of
+  // 32.
 #pragma unroll
   for (int step = 1; step <= 3; ++step) {
     const int half = strip_rows >> step;
@@ -173,6 +175,7 @@ __global__ void __launch_bounds__(tile_threads, sizeof(Real) == 4 ? 3 : 2)
   const int terms = data.plans[tile].terms;
   const std::uint32_t joined = data.plans[tile].joined[strip / 4] >> strip % 4 * strip_rows;
 
+  // Each thread measures a strip of the tile against its lane's scored rows.
   Strip<Real> distances = {};
   measure<manhattan>(distances, memory, queries.values + group * cols * group_rows<Real>,
                      data.values + tile * cols * tile_rows, pass.padded_cols, strip, lane);
@@ -183,6 +186,8 @@ __global__ void __launch_bounds__(tile_threads, sizeof(Real) == 4 ? 3 : 2)
       for (Real& value : packet.at) value = root(value);
     }
   }
+
+  // When mirroring, also sum along the group, for the tile's rows.
   if (data.mirrored != nullptr) {
     const Real sum = mirror(distances, queries.groups[group].size, lane);
     if (lane % 2 == 0)

@@ -1,4 +1,5 @@
-// The exact sums of how the rows lie about the centers of the clusters that given labels make.
+// Each cluster's size, weight and summed distances to its center, exactly, for given labels.
+// Launched by src/backends/cuda/update/clusters.cu.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +10,9 @@
 
 namespace warpmeans::cuda {
 
-/// Gathers a block's additions to an array in global memory, of which few words are ever touched.
-/// Each entry serves the first word that asks for it, and any other goes straight to the array.
+/// A direct-mapped cache in shared memory. It gathers a block's additions to an array in global
+/// memory, of which few words are ever touched. Each entry serves the first word that asks for it,
+/// and any other goes straight to the array.
 struct SumCache {
   /// A prime, so that words a fixed stride apart take different entries.
   static constexpr unsigned size = 2039;
@@ -19,7 +21,7 @@ struct SumCache {
   unsigned words[size];
   SharedSum sums[size];
 
-  /// By a whole block.
+  /// Called by a whole block, as `flush` is.
   __device__ __forceinline__ void clear() {
     for (unsigned entry = thread_rank(); entry < size; entry += block_size()) {
       words[entry] = unclaimed;
@@ -40,7 +42,6 @@ struct SumCache {
     add_global(array + word, amount);
   }
 
-  /// By a whole block.
   __device__ __forceinline__ void flush(std::int64_t* array) const {
     __syncthreads();
     for (unsigned entry = thread_rank(); entry < size; entry += block_size()) {

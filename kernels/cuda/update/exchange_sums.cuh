@@ -1,4 +1,4 @@
-// Between a batch's own sums and the table that chunks and ranks coord. A batch updates from a
+// Between a batch's own sums and the table that chunks and ranks share. A batch updates from a
 // copy of the totals in its own arrangement, and keeps its own sums for the rows that move next.
 #pragma once
 

@@ -1,3 +1,5 @@
+// Moves the rows that the host has chosen into empty clusters. Launched by
+// src/backends/cuda/update/lloyd.cu.
 #pragma once
 
 #include <cstdint>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cuda/atomic>
 
 #include "kernels/common/update/center.hpp"
 #include "kernels/cuda/assign/center_copies.cuh"
@@ -101,18 +102,19 @@ __device__ __forceinline__ void test_gaps(const Update& update, const StopRule& 
   const Subwarp subwarp(cols);
   const Shape shape = update.models.shapes[coord.model];
   const double* centers = update.models.centers + shape.first * cols;
-  std::int32_t* unsettled = &update.notes[coord.model].unsettled;
+  const ::cuda::atomic_ref<std::int32_t, ::cuda::thread_scope_device> unsettled(
+      update.notes[coord.model].unsettled);
   for (std::int64_t label = coord.block; label < shape.k; label += coord.blocks) {
     const double shift = update.shifts[shape.first + label];
     for (int start = 0; shift != 0 && start < shape.k; start += subwarp.per_block()) {
       const std::int64_t other = start + subwarp.in_block();
-      bool found = thread_rank() == 0 && load_relaxed(unsettled) != 0;
+      bool found = thread_rank() == 0 && unsettled.load(::cuda::memory_order_relaxed) != 0;
       if (other < shape.k && other != label) {
         const double gap = subwarp.distance(centers + label * cols, centers + other * cols);
         found = found || !rule.settled(shift, gap, shape.k);
       }
       if (__syncthreads_or(found) == 0) continue;
-      if (thread_rank() == 0) atomicOr(unsettled, 1);
+      if (thread_rank() == 0) unsettled.fetch_or(1, ::cuda::memory_order_relaxed);
       return;
     }
   }

@@ -1,3 +1,6 @@
+// The symmetric eigensolver behind `fit_pca`. No library keeps its promises: a call of Eigen's
+// dense solver or of LAPACK cannot be canceled, and may take minutes. Eigen's is also serial and
+// slower even on one thread, and an optimized LAPACK's bits depend on the CPU and the threads.
 #pragma once
 
 #include <cstdint>

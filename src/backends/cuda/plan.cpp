@@ -1,3 +1,5 @@
+// The heuristics that fill in a plan's automatic choices. The `Labeler` asks once for each set of
+// models.
 #include "backends/cuda/plan.hpp"
 
 #include "backends/cuda/model_set.hpp"

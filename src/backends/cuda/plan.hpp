@@ -1,4 +1,5 @@
-// Which kernels run, and in what shapes. A plan changes time, never a result.
+// Tuning: which kernels the `Labeler` and the update launch, and with what tile sizes. A plan
+// changes time, never a result.
 //
 // The defaults come from instruction counts, and have not been tuned on a card. A known hard case
 // is separate blobs that many centers divide: they lie far from the origin, where float16 is
@@ -34,15 +35,16 @@ struct Plan {
   bool shared_packs = true;
   /// Whole warps, at most 128.
   int narrow_threads = 128;
-  /// Lanes of the wide kernel when it has rows enough: a power of two.
+  /// Threads of `screen_wide` along the centers, when rows are plenty: a power of two.
   int wide_lanes = 32;
   /// The most cells in the table through which a block sums its moved rows.
   int table_cells = 4096;
+  /// Whether rows keep Hamerly bounds.
   bool row_bounds = true;
-  /// Whether rows may skip the centers that did not move. It needs row bounds.
+  /// Whether rows may skip the centers that did not move (`screen_moved`). Needs `row_bounds`.
   Use moved_lists = Use::automatic;
-  /// Whether rows are sorted so that their tiles may skip groups of centers. It needs row bounds,
-  /// at least four center tiles, and room.
+  /// Whether rows are sorted so that their tiles may skip Yinyang groups. Needs `row_bounds`, at
+  /// least four center tiles, and memory.
   Use yinyang = Use::automatic;
   /// The most groups in a model: a multiple of 4, up to 64.
   int max_groups = max_yinyang_groups;
@@ -61,10 +63,11 @@ inline constexpr int max_narrow_cols = 32;
 /// The padded width of a narrow row: 4 or a multiple of 8.
 inline int narrow_width(int cols) { return cols <= 4 ? 4 : round_up(cols, 8); }
 
-/// The screen that all rows go through.
+/// The first screen, which all active rows go through.
 Screen choose_screen(const Plan& plan, const Card& card, bool half_allowed, int cols,
                      const ModelSet& models);
 
+/// The thread block tile of `screen_half`.
 HalfTile choose_half_tile(const Plan& plan, const Card& card, std::int64_t rows, int cols,
                           int max_k, int models);
 

@@ -1,4 +1,5 @@
-// The float32 screen's error bound.
+// The float32 screens' error bound: the standard forward error of a recursive sum (Higham,
+// "Accuracy and Stability of Numerical Algorithms", chapter 4), with no cancellation.
 //
 // The screen holds a row and a center as float32 vectors x and c, and scores the pair by summing
 // fma(x[j] - c[j], x[j] - c[j], sum). With u = 2^-24:
@@ -47,7 +48,7 @@ class FloatBound {
     return sqrtf(fminf(score, 0x1p126F)) * (1 - relative_) - row_error;
   }
 
-  /// Whether a center is farther than one within `upper_bound`. False for NaN.
+  /// Whether the center with `score` is farther than `upper_bound`. False for NaN.
   [[nodiscard]] WM_SHARED bool rules_out(float score, float row_error, float upper_bound) const {
     return lower(score, row_error) > upper_bound;
   }

@@ -1,4 +1,5 @@
-// Labels rows of up to 32 columns: float32 direct differences, fused with the argmin.
+// The float32 screen for rows of up to 32 columns: direct differences, fused with the argmin and
+// the confirmation. Launched by the `Labeler`, as the only kernel of an assignment.
 //
 // A block reads a tile of rows once, and every model scores it from shared memory. A thread holds
 // two rows in registers, so that each load of four center values feeds 16 operations.
@@ -15,7 +16,7 @@ namespace warpmeans::cuda {
 inline constexpr int narrow_max_threads = 128;
 inline constexpr int narrow_rows_per_thread = 2;
 
-/// A tile has at most this many rows for each thread.
+/// Each thread tests the bounds of at most this many rows of a tile.
 inline constexpr int narrow_tests_per_thread = 4;
 
 /// An odd number of 16-byte chunks, so that neighboring rows fall in different banks.
@@ -32,7 +33,8 @@ WM_SHARED bool loads_in_chunks(const Rows& rows, const ScreenScaling& scaling) {
          reinterpret_cast<std::uintptr_t>(rows.data) % sizeof(float4) == 0;
 }
 
-/// Stages `count` rows: those in the slots that are `listed`, or the first ones if that is null.
+/// Copies `count` rows to shared memory: those in the slots that are `listed`, or the first ones if
+/// that is null.
 template <int Width>
 __device__ __forceinline__ void stage_narrow_rows(const Rows& rows, const ScreenScaling& scaling,
                                                   std::int64_t first, const std::uint16_t* listed,
@@ -150,7 +152,8 @@ __device__ __forceinline__ void queue_active_slots(const ModelLabels& labels, st
   }
 }
 
-/// One tile for each block along x. If there are few tiles, blocks along y share out the models.
+/// One tile for each block along x. If there are few tiles, the models are divided among the blocks
+/// along y.
 template <int Width>
 __global__ void __launch_bounds__(narrow_max_threads, Width <= 8    ? 5
                                                       : Width <= 16 ? 4
@@ -167,6 +170,8 @@ __global__ void __launch_bounds__(narrow_max_threads, Width <= 8    ? 5
   bool staged = false;
   for (auto model = static_cast<int>(blockIdx.y); model < pass.models.count; model += gridDim.y) {
     if (!pass.covers(model)) continue;
+
+    // List the tile's active rows under this model.
     if (turn == 0) {
       if (thread_rank() == 0) queued[0] = 0;
       __syncthreads();
@@ -178,6 +183,8 @@ __global__ void __launch_bounds__(narrow_max_threads, Width <= 8    ? 5
       queued[turn % 2] = 0;
       if (pass.tally != nullptr) atomicAdd(&pass.tally->float_rows, active);
     }
+
+    // Load the tile for the first model that needs it.
     if (active > 0 && !staged) {
       // The block's last model shares the rows with no other, so it reads only those it needs.
       const bool last = model + static_cast<int>(gridDim.y) >= pass.models.count;
@@ -187,6 +194,7 @@ __global__ void __launch_bounds__(narrow_max_threads, Width <= 8    ? 5
       __syncthreads();
     }
 
+    // Score two active rows in each thread, and label them.
     const Shape shape = pass.models.shapes[model];
     const auto* centers =
         reinterpret_cast<const float4*>(screen.centers + shape.first_float * Width);

@@ -1,6 +1,6 @@
-// Labels rows of any width by float32 direct differences: the rows that the float16 screen leaves
-// undecided, or all rows where that screen is not in use. To save launches, the kernel also
-// confirms that screen's pairs and clears its counts.
+// The float32 screen for rows of any width, by direct differences. The `Labeler` launches it after
+// a float16 screen, for the undecided rows, or else alone, for all active rows. To save launches,
+// it also confirms the float16 screen's pairs and clears its counts.
 //
 // A thread scores 8 rows against 4 centers. `lanes` threads lie side by side along the centers, and
 // the rest of the block along the rows. Few rows get many lanes, so that they take little time.
@@ -10,7 +10,7 @@
 
 #include "kernels/common/distance.hpp"
 #include "kernels/cuda/assign/row_queue.cuh"
-#include "kernels/cuda/assign/tensor_core/confirm_pairs.cuh"
+#include "kernels/cuda/subwarp.cuh"
 
 namespace warpmeans::cuda {
 
@@ -33,6 +33,7 @@ struct WideShared {
   std::int32_t queue[2 * wide_threads];
 };
 
+/// Labels one tile of rows, with the whole block.
 class WideTile {
  public:
   using Scores = float[wide_rows_per_thread][float_vector];
@@ -51,16 +52,20 @@ class WideTile {
 
   __device__ static int rows_for(int lanes) { return wide_threads / lanes * wide_rows_per_thread; }
 
-  /// Thread i answers for row i of the tile.
+  /// Thread i writes the label of row i of the tile.
   __device__ __forceinline__ void label() {
     const bool owner = thread_rank() < tile_.size;
     if (thread_rank() == 0 && pass_.tally != nullptr) {
       atomicAdd(&pass_.tally->float_rows, tile_.size);
     }
+
+    // Find each row's top two, and label the rows with one survivor.
     score_all();
     __syncthreads();
     const bool undecided = owner && !decide();
     if (__syncthreads_or(undecided) == 0) return;
+
+    // Decide the other rows by canonical distance.
     confirm_survivors();
     __syncthreads();
     if (undecided) assign_nearest();
@@ -75,7 +80,8 @@ class WideTile {
     return reinterpret_cast<Finding*>(shared_.findings)[slot * lanes_ + lane];
   }
 
-  /// Slots past the tile's end keep what they held; nothing comes of their scores.
+  /// Copies some columns of the tile to shared memory. Slots past the tile's end keep old values,
+  /// whose scores are ignored.
   __device__ __forceinline__ void stage(int first_col, int cols, bool measure) {
     __syncthreads();
     with_element_type(pass_.rows.type, [&](auto tag) {
@@ -235,12 +241,39 @@ class WideTile {
   float magnitudes_ = 0;
 };
 
+/// Decides the rows for which `screen_half` left two survivors, by two canonical distances each.
+__device__ __forceinline__ void confirm_pairs(const Pass& pass, const Undecided& undecided,
+                                              const BlockCoord& coord, unsigned count) {
+  const Subwarp subwarp(pass.rows.cols);
+  const std::int64_t first_cluster = pass.models.shapes[coord.model].first;
+  for (unsigned entry = coord.block * subwarp.per_block() + subwarp.in_block(); entry < count;
+       entry += coord.blocks * subwarp.per_block()) {
+    const Pair pair = undecided.pairs[std::int64_t{coord.model} * undecided.pair_capacity + entry];
+
+    // The lower label goes first, so that it wins a tie.
+    Nearest best{0, INFINITY};
+#pragma unroll 1
+    for (int turn = 0; turn < 2; ++turn) {
+      const int label =
+          turn == 0 ? min(pair.labels[0], pair.labels[1]) : max(pair.labels[0], pair.labels[1]);
+      const double distance = subwarp.row_to(
+          pass.rows, pair.row, pass.models.centers + (first_cluster + label) * pass.rows.cols);
+      if (distance < best.distance) best = {label, distance};
+    }
+    if (!subwarp.is_leader()) continue;
+    ModelLabels(pass, coord.model).assign(pair.row, best.label, 0);
+    if (pass.tally != nullptr) atomicAdd(&pass.tally->distances, 2);
+  }
+}
+
 /// `full_lanes` is the most lanes to use when there are rows enough for every block.
 static __global__ void __launch_bounds__(wide_threads, 3)
     screen_wide(Pass pass, FloatScreen screen, Undecided undecided, int full_lanes) {
   WideShared& shared = *dynamic_shared<WideShared>();
   const BlockCoord coord(pass.models);
   if (!pass.covers(coord.model)) return;
+
+  // Take over from the float16 screen. Without one, or if its list overflowed, take all rows.
   Undecided::Counts* counts =
       undecided.counts != nullptr ? &undecided.counts[coord.model] : nullptr;
   const unsigned rows = counts != nullptr ? counts->rows : ~0U;
@@ -256,6 +289,7 @@ static __global__ void __launch_bounds__(wide_threads, 3)
                          undecided.rows + std::int64_t{coord.model} * undecided.row_capacity}
              : RowSource{pass.range};
 
+  // Spread more threads along the centers while the rows are too few for all blocks, and screen.
   int lanes = wide_min_lanes;
   while (lanes < wide_threads && lanes * float_vector < pass.models.shapes[coord.model].k &&
          (lanes < full_lanes ||
@@ -265,6 +299,8 @@ static __global__ void __launch_bounds__(wide_threads, 3)
   for_each_active_tile(
       pass, coord, source, WideTile::rows_for(lanes), shared.queue,
       [&](RowTile tile) { WideTile(pass, screen, coord.model, lanes, tile, shared).label(); });
+
+  // The model's last block clears the counts for the next pass.
   if (counts != nullptr && arrives_last(&counts->arrivals, coord.blocks) && thread_rank() == 0) {
     *counts = {};
   }

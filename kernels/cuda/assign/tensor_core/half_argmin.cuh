@@ -1,10 +1,14 @@
-// Finds the nearest centers among a warp's scores.
+// The epilogue of `score_half_tile`: reduces a warp's accumulators to each row's top two centers.
 //
-// Most center tiles hold none that comes near a row's best so far. For those, only the least
-// score is taken, at one operation a score. Any other center tile gets a candidate scan, which
-// names the centers. A score that goes unnamed still counts toward the row's `rest`, so the choice
-// between the two affects only how many rows are left undecided.
+// Tracking an index with every score would cost more than the product. But most center tiles have
+// no score near a row's best so far, and for those only the minimum is taken, at one instruction a
+// score. Any other tile gets a *candidate scan*, which records the positions of its low scores.
+// Unrecorded scores still lower the row's `rest`, so the choice between the two paths affects only
+// how many rows end up undecided.
 #pragma once
+
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 
 #include <cstdint>
 
@@ -12,8 +16,8 @@
 
 namespace warpmeans::cuda {
 
-/// Two low scores of a row with the positions of their centers, and a lower bound under all its
-/// others.
+/// A row's two least recorded scores with their centers' positions. `rest` is the least of all its
+/// other scores.
 struct HalfTopTwo {
   float best = INFINITY;
   float second = INFINITY;
@@ -38,8 +42,8 @@ struct HalfTopTwo {
 
 static_assert(sizeof(HalfTopTwo) == HalfLayout::top_two_bytes);
 
-/// A lane holds scores of the rows 8 i + lane / 4 of its warp, and the four lanes of a quad share
-/// them.
+/// In mma's fragment layout, a lane holds scores of the warp's rows 8 i + lane / 4. So the four
+/// lanes of a quad hold the same rows, for different centers.
 inline constexpr int rows_per_lane = 8;
 
 using LaneRows = float[rows_per_lane];
@@ -47,11 +51,13 @@ using LaneRows = float[rows_per_lane];
 __device__ __forceinline__ int lane_row(int i) { return 8 * i + lane_rank() / 4; }
 
 __device__ __forceinline__ float quad_min(float value) {
-  value = fminf(value, __shfl_xor_sync(all_lanes, value, 1));
-  return fminf(value, __shfl_xor_sync(all_lanes, value, 2));
+  namespace cg = cooperative_groups;
+  return cg::reduce(cg::tiled_partition<4>(cg::this_thread_block()), value,
+                    [](float a, float b) { return fminf(a, b); });
 }
 
-/// The quad's least of each row, left with one lane: lane t gets those of rows t and t + 4.
+/// The quad's minimum of each of 8 rows, of which lane t receives rows t and t + 4. It takes 6
+/// shuffles, where a library's reduction of each row would take 16.
 __device__ __forceinline__ float2 quad_reduce_scatter(const LaneRows& values) {
   const auto exchange = [](float even, float odd, int flip) {
     const bool keeps_odd = (lane_rank() & flip) != 0;
@@ -61,6 +67,7 @@ __device__ __forceinline__ float2 quad_reduce_scatter(const LaneRows& values) {
           exchange(exchange(values[4], values[5], 1), exchange(values[6], values[7], 1), 2)};
 }
 
+/// Sets the accumulators to the bound's starting values, so that the product ends as the score.
 /// `centers` and `rows` start at the warp's first.
 __device__ __forceinline__ void start_scores(const CenterTerms* centers, const RowTerms* rows,
                                              HalfScores& scores) {
@@ -78,7 +85,7 @@ __device__ __forceinline__ void start_scores(const CenterTerms* centers, const R
   }
 }
 
-/// Without `Indexed`, every score goes to `rest`.
+/// Without `Indexed` there are no candidate scans, and only `rest` is found.
 template <bool Indexed>
 class HalfArgmin {
  public:
@@ -89,7 +96,7 @@ class HalfArgmin {
     for (int i = 0; i < rows_per_lane; ++i) rest_[i] = cutoffs_[i] = INFINITY;
   }
 
-  /// Leaves the lane's least score of each row in `least`.
+  /// Takes in the finished scores of a center tile. Leaves the lane's least of each row in `least`.
   __device__ __forceinline__ void take(const HalfScores& scores, int center_tile, LaneRows& least) {
 #pragma unroll
     for (int i = 0; i < rows_per_lane; ++i) {
@@ -107,6 +114,7 @@ class HalfArgmin {
     }
   }
 
+  /// Merges the lanes' `rest_` into shared memory.
   __device__ __forceinline__ void finish() const {
     const float2 rests = quad_reduce_scatter(rest_);
     HalfTopTwo* first = top_two_ + lane_row(lane_rank() % 4);
@@ -125,6 +133,7 @@ class HalfArgmin {
 
   __device__ __forceinline__ void scan_candidates(const HalfScores& scores, int i, int center_tile,
                                                   float least) {
+    // Tighten the row's cutoff. Scores within it are candidates, and the others go to `rest`.
     ++scans_;
     cutoffs_[i] = fminf(cutoffs_[i], bound_.estimate_cutoff(quad_min(least), rows_[lane_row(i)]));
     unsigned candidates = 0;
@@ -138,7 +147,8 @@ class HalfArgmin {
     }
     const bool several = __popc(candidates) > 1;
 
-    // Nearly always a quad has one candidates score at most, and this takes one round.
+    // Record the candidates. A quad's lanes share a row, so they take turns. Nearly always a quad
+    // has at most one candidate, and this takes one round.
     const unsigned earlier_lanes = ((1U << lane_rank() % 4) - 1) << (lane_rank() & ~3);
     for (unsigned waiting = __ballot_sync(all_lanes, candidates != 0); waiting != 0;
          waiting = __ballot_sync(all_lanes, candidates != 0)) {
@@ -161,7 +171,7 @@ class HalfArgmin {
   const RowTerms* rows_;
   HalfTopTwo* top_two_;
   LaneRows rest_;
-  /// Scores up to this are named.
+  /// Scores up to these are candidates.
   LaneRows cutoffs_;
   int scans_ = 0;
 };

@@ -1,4 +1,5 @@
-// The float16 screen's error bound.
+// The error bound of the float16 screens. It is the quantization bound of filter-and-refine search:
+// Cauchy-Schwarz on the measured residuals, plus the tensor cores' accumulation error.
 //
 // Let x and c be a row and a center, centered and scaled, and x' and c' their float16 copies. As
 // |x - c|^2 = |x|^2 + 2 t with t = |c|^2 / 2 - x.c, the nearest center has the least t. The tensor
@@ -27,7 +28,7 @@
 
 namespace warpmeans::cuda {
 
-/// Squared lengths of a vector and of what its copy leaves out, as it is copied.
+/// Rounds a vector to float16 a value at a time, and sums its squared length and squared residual.
 struct HalfRounding {
   double square = 0;
   double residual = 0;
@@ -44,6 +45,7 @@ struct HalfRounding {
   }
 };
 
+/// What the bound needs of a row, in the letters of the derivation.
 struct alignas(8) RowTerms {
   /// a. Infinite for a row too long to screen.
   float error;
@@ -91,16 +93,16 @@ class HalfBound {
     return fmaf(-row_error, center.size, center.base);
   }
 
-  /// A center whose score exceeds this is farther, in canonical distance, than the one given.
-  /// Infinite if the screen cannot tell. The last two terms cover the canonical distance's own
-  /// error, and underflow.
+  /// A center whose score exceeds the cutoff is farther, in canonical distance, than `center`,
+  /// which scored `score`. Infinite if the screen cannot tell. The last two terms cover the
+  /// canonical distance's own error, and underflow.
   [[nodiscard]] WM_SHARED float cutoff(float score, RowTerms row, CenterTerms center) const {
     const float error = row.error * center.size + sum_error_ * spare * center.base;
     const float cutoff = score + (2 * error + (0x1p-36F * row.square + absolute_margin));
     return cutoff < 0x1p70F ? cutoff : INFINITY;
   }
 
-  /// A guess at `cutoff` for a center that is not known, which errs high. By the triangle
+  /// An estimate of `cutoff` that needs no center's terms, and errs high. By the triangle
   /// inequality, |c|^2 <= 2 |x|^2 + 2 |x - c|^2 = 4 (|x|^2 + t).
   [[nodiscard]] __device__ __forceinline__ float estimate_cutoff(float score, RowTerms row) const {
     const float square = 4 * fabsf(row.square + score);

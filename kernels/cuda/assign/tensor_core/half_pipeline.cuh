@@ -1,4 +1,6 @@
-// Streams slabs of rows and centers into shared memory with cp.async, and multiplies them.
+// The GEMM inside `score_half_tile`: a multistage cp.async pipeline from global to shared memory,
+// then ldmatrix and mma.sync. half_tile.hpp defines its tiles and slabs. Unlike a plain GEMM, it
+// gathers its rows by index and follows a list of center tiles.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +10,12 @@
 
 namespace warpmeans::cuda {
 
-/// A warp's 64 x 64 scores. Element e of [m][n] is row 16 m + 8 (e / 2) + lane / 4 against center
-/// 8 n + 2 (lane % 4) + e % 2.
+/// A warp's 64 x 64 accumulators, as 4 x 8 mma fragments. Element e of [m][n] is the score of
+/// row 16 m + 8 (e / 2) + lane / 4 against center 8 n + 2 (lane % 4) + e % 2.
 using HalfScores = float[4][8][4];
 
-/// Warps lie side by side along the rows first. Their numbers are powers of two.
+/// The warp's coordinates in the block tile, rows first. For 1, 2 or 4 warps, half the count is its
+/// logarithm.
 __device__ __forceinline__ int center_warp(const HalfTile& plan) {
   return warp_rank() >> plan.row_warps / 2;
 }
@@ -21,14 +24,15 @@ __device__ __forceinline__ int first_warp_row(const HalfTile& plan) {
   return (warp_rank() & (plan.row_warps - 1)) * warp_tile;
 }
 
-/// The center tiles that a tile of rows meets. Center warps take the groups in turn, and each
-/// takes one center tile of its group in a step.
+/// The center tiles that a block visits for one tile of rows. The center warps take the Yinyang
+/// groups in turn, and each takes one center tile of its group in a step. Without Yinyang groups,
+/// each center tile is a group.
 struct CenterSchedule {
   static constexpr int none = -1;
 
   std::int64_t first_center;
   int center_tiles;
-  /// In shared memory. Null stands for all groups in order.
+  /// `count` groups of 2^`shift` center tiles, listed in shared memory. Null means all, in order.
   const std::uint8_t* groups;
   int count;
   int shift;
@@ -46,7 +50,7 @@ struct CenterSchedule {
   __device__ CenterSchedule(const HalfTile& plan, const Shape& shape)
       : CenterSchedule(plan, shape, nullptr, divide_up(shape.k, warp_tile), 0) {}
 
-  /// That of this warp, or `none`.
+  /// The center tile of this warp in `step`, or `none`.
   [[nodiscard]] __device__ __forceinline__ int center_tile(const HalfTile& plan, int step) const {
     const int entry = (step >> shift) * plan.center_warps + center_warp(plan);
     if (entry >= count) return none;
@@ -56,7 +60,7 @@ struct CenterSchedule {
   }
 };
 
-/// Visits the slabs of one step of a schedule after another, for one tile of rows.
+/// Streams the slabs of each step of a schedule in turn, for one tile of rows.
 template <int Depth>
 class HalfPipeline {
  public:
@@ -66,7 +70,7 @@ class HalfPipeline {
     for (int stage = 0; stage < stages - 1; ++stage) fetch(stage);
   }
 
-  /// Waits for the next slab. One `refill` must follow before the next call.
+  /// Waits until the next slab is in shared memory. One `refill` must follow before the next call.
   __device__ __forceinline__ void advance() {
     cp_async_wait<stages - 2>();
     __syncthreads();
@@ -81,7 +85,7 @@ class HalfPipeline {
     return center_terms(stage_);
   }
 
-  /// Adds the current slab's products for the warp's rows and centers.
+  /// Multiplies the warp's rows and centers over the current slab, 16 columns at a time.
   __device__ __forceinline__ void multiply(int slab, HalfScores& scores) const {
     const int lane = lane_rank();
     const int first_rows = row_slab(plan_.resident ? slab : stage_) +
@@ -89,7 +93,7 @@ class HalfPipeline {
     const int first_centers = center_slab(stage_) + offset(lane % 8 + lane / 16 * 8, lane / 8 % 2);
 #pragma unroll
     for (int step = 0; step < Depth / 16; ++step) {
-      // A step moves on by two chunks, which under the permutation flips bits of the offset.
+      // A step moves on by two chunks, which under the swizzle flips bits of the offset.
       const unsigned char* rows = dynamic_shared() + (first_rows ^ 32 * step);
       const unsigned char* centers = dynamic_shared() + (first_centers ^ 32 * step);
       std::uint32_t a[4][4];
@@ -110,13 +114,14 @@ class HalfPipeline {
 
  private:
   static constexpr int stages = half_stages(Depth);
+  /// A line is one row's or center's part of a slab, and a chunk the 16 bytes of one cp.async.
   static constexpr int line_bytes = 2 * Depth;
   static constexpr int chunks = line_bytes / 16;
   /// Copies that a thread starts together. It divides a thread's lines under every plan.
   static constexpr int burst = chunks / 2;
 
-  /// Chunks are permuted so that the eight lines of an ldmatrix cover all banks. The pattern
-  /// repeats every eight lines.
+  /// The XOR swizzle: chunks are permuted so that the eight lines of an ldmatrix cover all banks.
+  /// The pattern repeats every eight lines.
   __device__ __forceinline__ static int offset(int line, int chunk) {
     return line * line_bytes + (chunk ^ (line / (8 / chunks) % chunks)) * 16;
   }
@@ -139,6 +144,8 @@ class HalfPipeline {
            first_line(stage);
   }
 
+  /// Starts the copies of the next slab. It commits even if nothing is left, since `advance` waits
+  /// by counting commits.
   __device__ __forceinline__ void fetch(int stage) {
     if (next_step_ < schedule_.steps) {
       if (!plan_.resident || next_step_ == 0) fetch_rows(plan_.resident ? next_slab_ : stage);
@@ -152,9 +159,9 @@ class HalfPipeline {
     cp_async_commit();
   }
 
-  /// Copies this thread's chunk of each of its rows. Several go out with no branch between them,
-  /// so that their addresses are worked out side by side. Nothing comes of the scores of lines past
-  /// the tile's end.
+  /// Copies this thread's chunk of each of its rows. Several go out with no branch between them, so
+  /// that their addresses are worked out side by side. Lines past the tile's end repeat its last
+  /// row or keep old values, and their scores are ignored.
   __device__ __forceinline__ void fetch_rows(int slot) const {
     const int col = next_slab_ * Depth + thread_rank() % chunks * 8;
     const bool inside = col < screen_.rows.pitch;

@@ -1,4 +1,5 @@
-// Scores a tile of rows on the tensor cores, fused with the argmin. Needs sm_80.
+// The main loop of `screen_half` and `screen_moved`: multiplies one tile of rows by a schedule of
+// center tiles (half_pipeline.cuh), with the argmin as its epilogue (half_argmin.cuh).
 #pragma once
 
 #include <cstdint>
@@ -7,14 +8,15 @@
 
 namespace warpmeans::cuda {
 
-/// By a whole block. Leaves the terms of each row and each center warp's top two in shared memory.
-/// After each center tile, a warp calls `took(center tile, least)` with the lane's least score of
-/// each row.
-template <int Depth, bool Indexed, class Took>
+/// Called by a whole block. Leaves each row's terms, and its top two for each center warp, in
+/// shared memory. After each center tile, a warp calls `after_tile(center_tile, least)` with the
+/// lane's least score of each row.
+template <int Depth, bool Indexed, class AfterTile>
 __device__ __forceinline__ void score_half_tile(const HalfScreen& screen, const HalfTile& plan,
                                                 const HalfLayout& layout,
                                                 const CenterSchedule& schedule, RowTile tile,
-                                                Tally* tally, Took took) {
+                                                Tally* tally, AfterTile after_tile) {
+  // Start the first copies, and meanwhile load the rows' terms and clear their top two.
   HalfPipeline<Depth> pipeline(screen, plan, layout, schedule, tile);
   auto* terms = reinterpret_cast<RowTerms*>(dynamic_shared() + layout.row_terms);
   auto* top_two = reinterpret_cast<HalfTopTwo*>(dynamic_shared() + layout.top_two);
@@ -28,7 +30,8 @@ __device__ __forceinline__ void score_half_tile(const HalfScreen& screen, const 
 
   // For each slab a warp takes two turns: one to multiply, and one to copy and to take the argmin
   // of finished scores. Warps w and w + 4 share a scheduler and take them in opposite order, so one
-  // has the tensor core while the other has the integer unit. A last slab only takes the argmin.
+  // has the tensor core while the other has the integer unit. One more round after the last slab
+  // only takes the argmin.
   const int multiplying_turn = warp_rank() < 4 ? 1 : 0;
   HalfScores scores = {};
   int finished = CenterSchedule::none;  // the center tile whose scores await their argmin
@@ -43,7 +46,7 @@ __device__ __forceinline__ void score_half_tile(const HalfScreen& screen, const 
         if (finished == CenterSchedule::none) continue;
         LaneRows least;
         argmin.take(scores, finished, least);
-        took(finished, least);
+        after_tile(finished, least);
         finished = CenterSchedule::none;
       } else if (center_tile != CenterSchedule::none) {
         if (slab == 0) start_scores(pipeline.terms(), terms + first_row, scores);
@@ -56,12 +59,15 @@ __device__ __forceinline__ void score_half_tile(const HalfScreen& screen, const 
       ++step;
     }
   }
+
+  // Move what the lanes still hold in registers to shared memory.
   argmin.finish();
   if (tally != nullptr && lane_rank() == 0) atomicAdd(&tally->candidate_scans, 8 * argmin.scans());
   __syncthreads();
 }
 
-/// After `score_half_tile`: calls `decide(row, terms, top two)` in one thread for each row.
+/// After `score_half_tile`: one thread for each row merges the center warps' top two, and calls
+/// `decide(row, terms, top_two)`.
 template <class Decide>
 __device__ __forceinline__ void for_each_scored_row(const HalfTile& plan, const HalfLayout& layout,
                                                     RowTile tile, Decide decide) {
@@ -77,6 +83,7 @@ __device__ __forceinline__ void for_each_scored_row(const HalfTile& plan, const 
   __syncthreads();
 }
 
+/// Adds a tile of rows to the work counters, if there are any.
 __device__ __forceinline__ void count_half_tile(Tally* tally, RowTile tile, int center_tiles) {
   if (thread_rank() != 0 || tally == nullptr) return;
   atomicAdd(&tally->half_rows, tile.size);

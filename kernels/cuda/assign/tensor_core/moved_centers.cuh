@@ -1,5 +1,5 @@
-// Gathers the float16 copies of the centers that an update moved into full tiles, for
-// `screen_moved`.
+// Builds the operand of `screen_moved`: a compact float16 copy of the centers that an update moved.
+// Runs inside `move_centers` and `advance_models`.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,8 @@ WM_SHARED Shape listed_shape(const Shape& shape, int count) {
   return {count, shape.first, shape.first_float, shape.first_half / 2};
 }
 
-/// By the whole block that has just copied the center. Thread 0 gives its `position` in the list.
+/// Appends a center to the list. Called by the whole block that has just copied it, whose thread 0
+/// has its `position` in the list.
 __device__ __forceinline__ void list_moved_center(const MovedCenters& moved,
                                                   const HalfScreen& halves, const Shape& shape,
                                                   int label, int position) {
@@ -42,7 +43,7 @@ __device__ __forceinline__ void list_moved_center(const MovedCenters& moved,
   if (thread_rank() == 0) moved.terms[to] = halves.terms[from];
 }
 
-/// Decides whether the next assignment uses the model's list. By one whole block.
+/// Decides whether the next assignment uses the model's list. Called by one whole block.
 ///
 /// Only a full screening renews a row's bound, after which the row may cost nothing for many
 /// iterations. So once lists have cost a row as much as a full screening, one is left unused: the

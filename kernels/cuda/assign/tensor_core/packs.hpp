@@ -1,4 +1,5 @@
-// How `screen_packed` lays small models side by side, and where things lie in its shared memory.
+// How `screen_packed` lays small models side by side along the GEMM's N, and its shared memory
+// layout. `PackedScreen` fills these in on the host.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@ namespace warpmeans::cuda {
 inline constexpr int max_packed_cols = 128;
 inline constexpr int max_packed_k = 128;
 
-/// One mma scores eight centers, a strip, and leaves each lane of a quad two of them.
+/// A strip is the eight centers of one mma. It leaves each lane of a quad two of them.
 inline constexpr int strip_centers = 8;
 inline constexpr int pack_lanes = 4;
 

@@ -1,7 +1,10 @@
-// Screens rows on the tensor cores, against all centers that bounds do not rule out. Needs sm_80.
+// The main assignment kernel: a float16 GEMM of rows and centers on the tensor cores, fused with
+// the argmin so that no score reaches memory. Launched by the `Labeler`. Needs sm_80.
 //
-// A row with one surviving center is labeled here. One with two goes to `confirm_pairs`, and any
-// other to the float32 screen.
+// Start at `screen_half`, at the end of the file. A block gathers active rows into a tile
+// (row_queue.cuh), chooses the centers to visit, scores them (half_scoring.cuh) and applies the
+// error bound (half_bound.cuh). A row with one survivor is labeled here. One with two goes to
+// `confirm_pairs`, and any other to `screen_wide`.
 #pragma once
 
 #include <cstdint>
@@ -30,14 +33,19 @@ class HalfTileScreen {
         filters_(screen.groups.payoffs != nullptr && screen.groups.payoffs[model].in_use()) {}
 
   __device__ __forceinline__ void label() {
+    // Choose the center tiles: all, or the Yinyang groups that some row of the tile needs.
     __shared__ GroupMask skipped;
     const CenterSchedule schedule =
         screen_.groups.payoffs != nullptr ? make_schedule(skipped) : CenterSchedule(plan_, shape_);
     if (screen_.groups.payoffs == nullptr) count_half_tile(pass_.tally, tile_, center_tiles_);
+
+    // Multiply, keeping each row's top two and renewing its group lower bounds on the way.
     score_half_tile<Depth, true>(screen_, plan_, layout_, schedule, tile_, pass_.tally,
                                  [&](int center_tile, const LaneRows& least) {
                                    if (filters_) renew_lower_bounds(center_tile, least);
                                  });
+
+    // Label each row, or list it as undecided.
     for_each_scored_row(plan_, layout_, tile_,
                         [&](int row, RowTerms terms, const HalfTopTwo& found) {
                           decide(row, terms, found, filters_ ? skipped : 0);
@@ -47,7 +55,7 @@ class HalfTileScreen {
  private:
   [[nodiscard]] __device__ GroupFilter filter() const { return {pass_, screen_.groups, model_}; }
 
-  /// Lists the groups that any row needs, from that of the first row's center on and then around.
+  /// Lists the groups that any row of the tile needs, and leaves the others in `skipped`.
   __device__ __forceinline__ CenterSchedule make_schedule(GroupMask& skipped) const {
     __shared__ std::uint8_t listed[max_yinyang_groups];
     const int shift = screen_.groups.shift;
@@ -55,6 +63,8 @@ class HalfTileScreen {
     const GroupMask all = ~GroupMask{0} >> (max_yinyang_groups - 1 - last);
     const int label = max(ModelLabels(pass_, model_).of(tile_.rows[0]), 0);
     const int start = screen_.position_of(shape_, label) / warp_tile >> shift;
+
+    // Apply the group filter to each row, and unite the results.
     GroupMask needed = all;
     if (filters_) {
       GroupMask own = 0;
@@ -64,11 +74,15 @@ class HalfTileScreen {
       needed &= block_reduce(own, ::cuda::std::bit_or<GroupMask>{});
     }
 
+    // Rotate the list to start at the group of the first row's center. Sorted rows then meet their
+    // best center early, and few later center tiles need a candidate scan.
     const int count = __popcll(needed);
     const auto rank = [&](int group) { return __popcll(needed & ((GroupMask{1} << group) - 1)); };
     if (const int group = thread_rank(); group <= last && (needed >> group & 1) != 0) {
       listed[rank(group) - rank(start) + (group < start ? count : 0)] = group;
     }
+
+    // Count the center tiles, for `FilterPayoff`. The last group may be short.
     const int lacking = (needed >> last) != 0 ? ((last + 1) << shift) - center_tiles_ : 0;
     const int met = (count << shift) - lacking;
     count_half_tile(pass_.tally, tile_, met);
@@ -81,7 +95,8 @@ class HalfTileScreen {
     return {plan_, shape_, listed, count, shift};
   }
 
-  /// One warp meets all center tiles of a group, one after another.
+  /// Takes the least scores of a center tile, and after a group's last tile stores the rows' lower
+  /// bounds. One warp visits all center tiles of a group in order, so it needs no other warp.
   __device__ __forceinline__ void renew_lower_bounds(int center_tile, const LaneRows& least) {
     const float2 minima = quad_reduce_scatter(least);
     group_least_ = {fminf(group_least_.x, minima.x), fminf(group_least_.y, minima.y)};
@@ -99,7 +114,8 @@ class HalfTileScreen {
     group_least_ = {INFINITY, INFINITY};
   }
 
-  /// The row's nearest center is in none of the `skipped` groups.
+  /// Labels a row if all other scores exceed the best one's cutoff. The row's nearest center is in
+  /// none of the `skipped` groups, but they limit its Hamerly bound.
   __device__ __forceinline__ void decide(int row, RowTerms terms, const HalfTopTwo& found,
                                          GroupMask skipped) const {
     const CenterTerms center = screen_.terms[shape_.first_half + found.best_position];
@@ -134,7 +150,8 @@ class HalfTileScreen {
   float2 group_least_ = {INFINITY, INFINITY};
 };
 
-/// `sorted` comes with `screen.groups`, and lists the rows of the pass that are active.
+/// Grid: the same number of blocks for each model. With Yinyang groups, `sorted` lists the active
+/// rows. Without, the blocks find them by testing the bounds.
 template <int Depth>
 __global__ void __launch_bounds__(block_threads, 1)
     screen_half(Pass pass, HalfScreen screen, SortedRows sorted, Undecided undecided, HalfTile plan,

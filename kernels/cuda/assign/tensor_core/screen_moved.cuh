@@ -1,9 +1,11 @@
-// Spares rows the tiles of centers that did not move. Runs before `screen_half`, and needs sm_80.
+// Proves labels by scoring only the centers that moved, which late iterations make few. The idea is
+// code vector activity detection (Kaukoranta et al., 2000). Launched by the `Labeler` before
+// `screen_half`. Needs sm_80.
 //
 // A row's label was exact before the last update. If its center stayed put, then so did its
 // canonical distance to that center and to every other that stayed, and only a center that moved
 // can take the row. This kernel scores such rows against the moved centers alone. It changes no
-// label: a row that rules them all out is marked to hold, and any other meets all centers next.
+// label: a row that rules them all out becomes inactive, and any other is left to `screen_half`.
 #pragma once
 
 #include <cstdint>
@@ -49,10 +51,12 @@ __global__ void __launch_bounds__(block_threads, 1)
   if (count == 0 || !pass.covers(coord.model)) return;
   const Shape& shape = pass.models.shapes[coord.model];
   if (screen.groups.payoffs != nullptr) {
-    // The list must now beat the share of the centers that lower bounds leave.
+    // With Yinyang groups, the list competes only with the centers that the group filter leaves.
     const float left = screen.groups.payoffs[coord.model].fraction * static_cast<float>(shape.k);
     if (!list_pays(count, moved.block_centers, static_cast<int>(left))) return;
   }
+
+  // Take the active rows whose center stayed, and compare its score with the least of the list.
   const auto stayed = [&](const ModelLabels& labels, int row) {
     return labels.was_screened(row) && moved.stayed[shape.first + labels.of(row)];
   };

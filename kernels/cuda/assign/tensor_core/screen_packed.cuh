@@ -1,8 +1,9 @@
-// Screens rows against many small models on the tensor cores. Needs sm_80.
+// The tensor core screen for many small models, such as those of a sweep, which would leave the
+// center tiles of `screen_half` mostly empty. Launched by `PackedScreen`. Needs sm_80.
 //
 // The centers of all models stay in shared memory. Each warp works alone: it reads a tile of rows
-// once, and for one pack after another gathers those whose bounds fail and scores them. A row with
-// one surviving center is labeled here, and any other goes to the float32 screen.
+// once, and for one pack after another gathers the active ones and scores them. A row with one
+// survivor is labeled here, and any other goes to `screen_wide`.
 #pragma once
 
 #include <cstdint>
@@ -32,8 +33,8 @@ struct PackedTopTwo {
     return static_cast<int>(__float_as_uint(best) & label_mask);
   }
 
-  /// Of two rows, the lane whose `flip` bit is set keeps the odd one, and its partner the even one.
-  /// Returns the scores of both lanes for the row that is kept.
+  /// One step of a reduce-scatter. Of two rows, the lane whose `flip` bit is set keeps the odd one,
+  /// and its partner the even one. Returns the scores of both lanes for the row that is kept.
   __device__ __forceinline__ static PackedTopTwo exchange(PackedTopTwo even, PackedTopTwo odd,
                                                           int flip) {
     const bool keeps_odd = (lane_rank() & flip) != 0;
@@ -52,7 +53,7 @@ struct Strip {
   uint2 fragments[Steps][warp_lanes];
 };
 
-/// By a whole block.
+/// Copies a pack's centers to shared memory, in mma's fragment order. Called by a whole block.
 template <int Steps>
 __device__ __forceinline__ void stage_pack(const Models& models, const HalfScreen& screen,
                                            const Pack& pack, Strip<Steps>* strips) {
@@ -92,7 +93,8 @@ class PackedTile {
         size_(static_cast<int>(min(std::int64_t{capacity}, pass.range.end - first))),
         lines_(dynamic_shared() + warp_rank() * PackedLayout{Steps}.warp_bytes()) {}
 
-  /// The `last` pack shares the rows with no other, so it reads only those that it needs.
+  /// Labels the tile under each model of `pack`. The `last` pack shares the rows with no other, so
+  /// it reads only those that it needs.
   __device__ __forceinline__ void label(const Pack& pack, const Strip<Steps>* strips, bool last) {
     const int active = queue_active_rows(pack);
     if (active == 0) return;
@@ -132,6 +134,7 @@ class PackedTile {
     return *reinterpret_cast<RowTerms*>(lines_ + slot * line_bytes + 16 * chunks);
   }
 
+  /// Lists the rows that are active in any model of the pack, and returns their number.
   __device__ __forceinline__ int queue_active_rows(const Pack& pack) const {
     unsigned active = 0;  // a byte for each model, with a bit for each of the lane's slots
 #pragma unroll 1
@@ -198,6 +201,8 @@ class PackedTile {
   __device__ __forceinline__ void score(const Pack& pack, const Strip<Steps>* strips, int first,
                                         int end, PackedTopTwo (&found)[quad_rows]) const {
     const auto slot_at = [&](int offset) { return queue()[min(first + offset, end - 1)].slot(); };
+
+    // Load the rows' fragments once, for all strips.
     std::uint32_t rows[quad_rows / 2][Steps][4];
 #pragma unroll
     for (int m = 0; m < quad_rows / 2; ++m) {
@@ -210,6 +215,7 @@ class PackedTile {
 #pragma unroll
     for (int i = 0; i < quad_rows; ++i) errors[i] = terms(slot_at(8 * i + lane_rank() / 4)).error;
 
+    // Multiply by each strip, and keep the top two in registers.
     unsigned label = pack.label(0, lane_rank() % 4);
     const unsigned stride = pack.label(1, 0);
     const Strip<Steps>* const last = strips + pack.strips;
@@ -293,7 +299,9 @@ __global__ void __launch_bounds__(block_threads, 2)
   const auto section = static_cast<int>(blockIdx.x % packs.sections);
   auto* strips =
       reinterpret_cast<Strip<Steps>*>(dynamic_shared() + PackedLayout{Steps}.bytes(warps, 0));
-  int last = -1;  // the last pack with a model to label
+
+  // Stage the centers of this section's packs that have a model to label.
+  int last = -1;  // the last such pack
   for (int index = section; index < packs.count; index += packs.sections) {
     const Pack& pack = packs.packs[index];
     if (__any_sync(all_lanes, pass.covers(pack.models[lane_rank() % pack_lanes])) == 0) continue;
@@ -303,6 +311,7 @@ __global__ void __launch_bounds__(block_threads, 2)
   if (last < 0) return;
   __syncthreads();
 
+  // Each warp strides over tiles of rows, with no further block barrier.
   constexpr std::int64_t tile_rows = PackedTile<Steps>::capacity;
   const std::int64_t stride = gridDim.x / packs.sections * warps * tile_rows;
   const std::int64_t warp = blockIdx.x / packs.sections * warps + warp_rank();

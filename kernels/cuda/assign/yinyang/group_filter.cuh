@@ -1,4 +1,5 @@
-// Reads and renews the bounds of group_bound.cuh.
+// Reads and renews the Yinyang bounds of group_bound.cuh. `move_centers` notes each move,
+// `count_active_rows` adds the moves to the groups' drifts, and `screen_half` applies the filter.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@
 
 namespace warpmeans::cuda {
 
-/// By one thread, for a center whose canonical distance from where it was is `shift`.
+/// Called by one thread, for a center that has moved by the canonical distance `shift`.
 __device__ __forceinline__ void note_move(const HalfScreen& screen, int model, const Shape& shape,
                                           int label, double shift) {
   const YinyangGroups& groups = screen.groups;
@@ -20,7 +21,8 @@ __device__ __forceinline__ void note_move(const HalfScreen& screen, int model, c
             __float_as_uint(move));
 }
 
-/// By one whole block, before a pass. One must come between any two moves of a center.
+/// Adds each group's longest move to its drift. Called by one whole block before a pass, and so
+/// between any two moves of a center.
 __device__ __forceinline__ void advance_groups(const YinyangGroups& groups, int model) {
   if (thread_rank() == 0) groups.payoffs[model].start_pass();
   const int at = model * groups.pitch + thread_rank();
@@ -29,7 +31,7 @@ __device__ __forceinline__ void advance_groups(const YinyangGroups& groups, int 
   groups.moves[at] = 0;
 }
 
-/// The lower bounds and upper bounds of one model.
+/// The Yinyang bounds of one model's rows.
 class GroupFilter {
  public:
   __device__ GroupFilter(const Pass& pass, const YinyangGroups& groups, int model)

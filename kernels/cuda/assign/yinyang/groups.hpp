@@ -1,4 +1,5 @@
-// What the card keeps so that tiles of rows can pass over groups of centers: see group_bound.cuh.
+// The state of Yinyang's group filter as kernels see it. `YinyangState` owns the memory, and
+// group_bound.cuh derives the bounds.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -16,19 +17,20 @@ inline constexpr int max_yinyang_groups = 64;
 /// A row's lower bounds are read this many at a time.
 inline constexpr int bounds_per_load = 4;
 
+/// A row's upper bound on its distance to the center at `position`.
 struct alignas(8) UpperBound {
   float stored;
   std::int32_t position;
 };
 
-/// Whether a model's lower bounds are worth their upkeep, which is about a tenth of a full
-/// screening.
+/// Decides on the card whether a model's group bounds are worth their upkeep, which is about a
+/// tenth of a full screening.
 ///
 /// A trial starts with a pass that writes them, and lasts while they spare an eighth of the work.
 /// Each trial that ends doubles the wait for the next, so data that defeats them pays for two
 /// passes in each doubling of the iterations.
 struct FilterPayoff {
-  /// Tiles of centers that the rows of the last pass met, and would have met without lower bounds.
+  /// Center tiles that the rows of the last pass visited, and would have without the filter.
   unsigned long long met = 0;
   unsigned long long offered = 0;
   /// Their ratio in the pass before, or 1 if that did not try.
@@ -58,7 +60,7 @@ struct FilterPayoff {
 struct YinyangGroups {
   /// A group is 2 to this power center tiles.
   std::int32_t shift = 0;
-  /// Room for the groups of any model: a multiple of `bounds_per_load`.
+  /// The most groups of any model, rounded up to a multiple of `bounds_per_load`.
   std::int32_t pitch = 0;
   /// By model.
   FilterPayoff* payoffs = nullptr;
@@ -75,7 +77,7 @@ struct YinyangGroups {
 /// Rows are sorted by the leading bits of their center's position, which make this many keys.
 inline constexpr int sort_keys = 1024;
 
-/// The rows whose bounds fail, listed so that those of neighboring centers lie together.
+/// The active rows, listed so that those of neighboring centers lie together.
 struct SortedRows {
   struct Keys {
     /// `counts` and `arrivals` are 0 between passes.

@@ -1,6 +1,7 @@
-// Lists the rows whose bounds fail by the position of their center, with a counting sort. The rows
-// of a tile then need the same few groups, and find their nearest center in the first that they
-// meet.
+// A counting sort of the active rows by their center's position. The rows of a tile then need the
+// same few Yinyang groups, and find their nearest center in the first. `YinyangState` launches its
+// two kernels before `screen_half`. A CUB sort would need the rows' number on the host, or else
+// sort the inactive rows too.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +13,8 @@ namespace warpmeans::cuda {
 
 inline constexpr int sort_rows_per_thread = 4;
 
-/// Calls `visit(row, key)` for the active rows in the block's coord. The loads for several rows
-/// start before the first is needed.
+/// Calls `visit(row, key)` for the block's active rows. The loads for several rows start before the
+/// first is needed.
 template <class Visit>
 __device__ __forceinline__ void for_each_active_key(const Pass& pass, const HalfScreen& screen,
                                                     const SortedRows& sorted,
@@ -50,7 +51,7 @@ __device__ __forceinline__ void count_keys(const Pass& pass, const HalfScreen& s
   __syncthreads();
 }
 
-/// Turns the counts into the keys' first entries. By one whole block.
+/// Turns the counts into the keys' first entries. Called by one whole block.
 __device__ __forceinline__ void start_cursors(SortedRows::Keys& keys) {
   using Scan = cub::BlockScan<unsigned, block_threads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
@@ -69,7 +70,7 @@ __device__ __forceinline__ void start_cursors(SortedRows::Keys& keys) {
   if (thread_rank() == 0) keys.total = total;
 }
 
-/// Also brings the groups up to date for the pass.
+/// The sort's histogram and scan.
 static __global__ void __launch_bounds__(block_threads)
     count_active_rows(Pass pass, HalfScreen screen, SortedRows sorted) {
   __shared__ unsigned counts[sort_keys];
@@ -80,12 +81,15 @@ static __global__ void __launch_bounds__(block_threads)
   for (int key = thread_rank(); key < sort_keys; key += block_threads) {
     if (counts[key] != 0) atomicAdd(&keys.counts[key], counts[key]);
   }
+
+  // The model's last block scans the counts, and advances the groups' drifts for this pass.
   if (!arrives_last(&keys.arrivals, coord.blocks)) return;
   start_cursors(keys);
   advance_groups(screen.groups, coord.model);
 }
 
-/// A block claims room for all its rows of a key at once, so no row takes a global atomic.
+/// The sort's scatter. A block reserves entries for all its rows of a key at once, so no row takes
+/// a global atomic.
 static __global__ void __launch_bounds__(block_threads)
     list_active_rows(Pass pass, HalfScreen screen, SortedRows sorted) {
   __shared__ unsigned cursors[sort_keys];

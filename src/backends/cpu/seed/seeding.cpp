@@ -1,3 +1,5 @@
+// Runs the steps of a seeding round over its pool, with the kernels of kernels/cpu/seed/pool.hpp.
+// Each step measures every pooled row against a few candidates, and adopts the best.
 #include "backends/cpu/seed/seeding.hpp"
 
 #include <algorithm>
@@ -34,7 +36,7 @@ class Offers {
     const std::size_t size = pool.panels() * panel_size_;
     if (screened_)
       candidate_codes_ = context.memory.take<Word>(group * screen_.center_words(cols_));
-    // Without room for a copy of the pool, its rows are read again at each step.
+    // If a copy of the pool does not fit, its rows are read again at each step.
     if (size * sizeof(double) > context.memory.available()) {
       screened_ = false;
       return;
@@ -75,9 +77,8 @@ class Offers {
   void measure_screened(std::int64_t index, const double* current, const Workspace& space,
                         double* offers) const {
     alignas(64) float lower[group_offers];
-    alignas(64) float unused[panel_rows];
     byte_screen_bounds(&codes_[index * panel_size_], cols_, candidate_codes_.data(), count_, space,
-                       lower, unused);
+                       lower);
     std::fill_n(offers, group_offers, std::numeric_limits<double>::infinity());
     const double squared_scale = source_.scaling.scale * source_.scaling.scale;
     const std::int64_t first = index * panel_rows;
@@ -173,6 +174,7 @@ class Round {
       measurer_.set_candidates(candidates.data(), count);
       const std::array<std::int64_t, group> gains = score(count);
 
+      // A candidate's own row counts at its own rate, so replace that term of each gain.
       int winner = -1;
       for (int i = 0; i < count; ++i) {
         const double own = distances_[entries[i]];

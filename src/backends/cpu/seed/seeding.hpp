@@ -1,3 +1,4 @@
+// One round of greedy k-means++ on the CPU. kernels/common/seed/seed_round.hpp defines a round.
 #pragma once
 
 #include <cstdint>

@@ -1,10 +1,11 @@
-// A query chunk of scored rows, in groups, meets all rows a data chunk of tiles at a time. The
-// workers pack a data chunk together and then take a group each, so no copy of the input is ever
-// held, and a sum has one writer.
+// Drives `add_tile` of kernels/cpu/silhouette. The scored rows are taken a query chunk at a time,
+// in groups, and measured against all rows a data chunk at a time, in tiles. The workers pack a
+// data chunk together and then take a group each, so the input is never copied whole and each sum
+// has one writer.
 //
-// If every row is scored and clusters come one after another, each distance serves both its rows:
-// a query chunk meets only the rows from its own first one on, and mirrors its sums to the later
-// ones.
+// Mirroring uses the symmetry of distances, where all rows are scored in cluster order: a query
+// chunk is measured only against the rows from its own first one on, and the later rows inherit
+// their sums to it.
 #include "backends/cpu/silhouette/pass.hpp"
 
 #include <algorithm>
@@ -20,7 +21,7 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// What a group knows of one labeling.
+/// The silhouette's two terms so far, for one group under one labeling.
 struct RunningScore {
   /// As float64, so that `close_cluster` is vectorized on every instruction set.
   double cluster[group_rows];
@@ -233,7 +234,7 @@ class Scorer {
                                              terms_.data() + tile * max_terms_);
   }
 
-  /// The query chunk meets the rows from a place in the order on.
+  /// Measures the query chunk against all rows from `place` in the order on.
   void meet_rows(std::int64_t place) {
     for (; place < rows_; place += tiles_ * tile_rows) {
       meet_data_chunk(place, std::min(tiles_, divide_up(rows_ - place, tile_rows)));

@@ -1,3 +1,5 @@
+// Yinyang k-means groups the centers by a small k-means. Here a group must be whole center tiles,
+// so each split has fixed sizes.
 #include "backends/cuda/assign/center_order.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Groups the starting centers for `YinyangState`, by recursive bisection on the host.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +7,8 @@
 
 namespace warpmeans::cuda {
 
-/// The labels of `centers`, ordered so that each run of `center_tile` holds neighbors, and so does
-/// each run of a power of two of center tiles. The order affects only time.
+/// The labels of `centers`, ordered so that each aligned run of `center_tile` times a power of two
+/// holds neighbors. The order affects only time.
 std::vector<std::int32_t> order_centers(std::span<const double> centers, int cols, int center_tile);
 
 }  // namespace warpmeans::cuda

@@ -1,3 +1,4 @@
+// Allocates the screens' buffers and launches their kernels. labeler.cuh has the overview.
 #include "backends/cuda/assign/labeler.cuh"
 
 #include <algorithm>
@@ -13,6 +14,8 @@
 namespace warpmeans::cuda {
 namespace {
 
+/// The list of undecided rows holds an eighth of all rows. If it overflows, `screen_wide` takes
+/// all.
 std::int64_t row_capacity(std::int64_t rows) { return divide_up(rows, 8); }
 
 /// Past an eighth of the rows, confirming pairs can cost more than the float32 screen. From 256
@@ -22,7 +25,8 @@ std::int64_t pair_capacity(std::int64_t rows, int k, int models) {
   return divide_up(rows, k >= 256 && models < 4 ? 2 * models : 8);
 }
 
-/// A newer card may be running code that was built for sm_75, so the kernel itself is asked.
+/// The float16 screens need sm_80. A newer card may be running code built for sm_75, so this asks
+/// the kernel and not the card.
 bool half_screen_runs(int cols) {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, screen_half<32>), "to load a kernel");
@@ -65,6 +69,7 @@ Labeler::Labeler(const Context& context, const ModelSet& models, RowCopies& copi
   floats_.bound =
       FloatBound(rows.cols, floats_.scaling.origin != nullptr || !models.fits_float32());
 
+  // Choose the screen. A float16 one is possible only if its copy of the rows fits.
   std::size_t reserve = scratch_bytes(rows, models.clusters());
   for (int model = 0; model < models.count(); ++model) {
     reserve += model_bytes(rows, models.shape(model).k);
@@ -76,6 +81,7 @@ Labeler::Labeler(const Context& context, const ModelSet& models, RowCopies& copi
   if (half_rows != nullptr) prepare_half(context, *half_rows);
   if (screen_ == Screen::packed) packed_.emplace(context, models);
 
+  // Copy the centers. Every screen needs the float32 copy, if only for undecided rows.
   floats_.width = screen_ == Screen::narrow ? narrow_width(rows.cols) : 0;
   float_centers_ =
       context.zeros<float>(models.end().first_float * std::max(floats_.width, rows.cols));
@@ -111,8 +117,8 @@ void Labeler::prepare_half(const Context& context, const HalfRows& rows) {
 }
 
 void Labeler::prepare_skips(const Context& context) {
-  // Each way to skip centers takes launches of its own. While the tiles do not even fill the card,
-  // those cost more than the whole screening.
+  // Each way to skip centers takes launches of its own. Below one wave of row tiles, those cost
+  // more than the whole screening.
   const std::int64_t wave = std::int64_t{half_tile_.rows()} * context.card.multiprocessors;
   const std::int64_t rows = context.rows.count * models_.count();
   if (chosen(context.plan.moved_lists, rows > wave)) prepare_moved(context);

@@ -1,3 +1,18 @@
+// The assignment step on a card, and the place to start reading its kernels, which are in
+// kernels/cuda/assign. `Labeler::label` queues these stages, with no wait for the host:
+//
+// 1. Skip. Every kernel passes over the rows whose Hamerly bound proves their label
+//    (hamerly_bound.hpp). The other rows are *active*. For large k, `screen_moved` proves more
+//    labels, and a sort groups the active rows so that they can skip centers too (yinyang/).
+// 2. Screen. A *screen* computes cheap *scores* in place of distances, with a proven error bound.
+//    The centers that the bound cannot rule out are the row's *survivors*, and a lone survivor is
+//    the label. `choose_screen` picks one of four: `screen_half` and `screen_packed` (float16, on
+//    the tensor cores), `screen_narrow` and `screen_wide` (float32).
+// 3. Confirm. Rows that a float16 screen leaves *undecided* go to `screen_wide`. Among several
+//    survivors the canonical float64 distance decides, so no label depends on the screen.
+//
+// To reach the tensor cores, read tensor_core/screen_half.cuh, half_scoring.cuh, half_pipeline.cuh
+// and half_argmin.cuh, in that order.
 #pragma once
 
 #include <cstddef>
@@ -13,17 +28,17 @@
 
 namespace warpmeans::cuda {
 
-/// Labels rows: chooses the screens for a batch, and owns their copies of its centers.
+/// Chooses the screens for a set of models, and owns the screens' copies of the centers.
 class Labeler {
  public:
-  /// `bounded` says that every pass has row bounds, and that one comes between any two moves of the
-  /// centers.
+  /// `bounded` promises that every pass keeps Hamerly bounds, and that a pass runs between any two
+  /// moves of the centers. Skipping centers relies on both.
   Labeler(const Context& context, const ModelSet& models, RowCopies& copies, bool bounded);
 
   /// The most that a labeler takes for one model, besides the float16 copy of the rows.
   static std::size_t model_bytes(const Rows& rows, int k);
 
-  /// What a batch takes for a while, to pool seeds or rank rows. The float16 copy leaves it free.
+  /// Temporary memory for seeding and for ranking rows, which the optional copies must leave free.
   static std::size_t scratch_bytes(const Rows& rows, std::int64_t clusters);
 
   /// Queues the kernels that label `pass.range`.

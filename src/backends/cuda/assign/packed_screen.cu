@@ -1,3 +1,4 @@
+// Bins the models into packs and the packs into sections (packs.hpp), and launches `screen_packed`.
 #include "backends/cuda/assign/packed_screen.cuh"
 
 #include <algorithm>
@@ -23,8 +24,8 @@ auto packed_kernel(int steps) {
   }
 }
 
-/// Takes the models from the largest down, so that those of a pack are of nearly one size. They
-/// share it where that takes no more instructions than a pack for each.
+/// Takes the models from the largest down, so that those of a pack are of nearly one size. Models
+/// share a pack only where that takes no more instructions than a pack for each.
 std::vector<Pack> pack_models(const ModelSet& models, bool shared,
                               const std::function<bool(int strips)>& fits) {
   // Besides its strips, a lone model costs about this many for the rows' loads and the merge.
@@ -74,6 +75,7 @@ PackedScreen::PackedScreen(const Context& context, const ModelSet& models)
   std::vector<Pack> packs = pack_models(models, context.plan.shared_packs, fits);
   const auto count = static_cast<int>(packs.size());
 
+  // Take enough sections to fill the card, and then more until each fits shared memory.
   const std::int64_t blocks = divide_up(context.rows.count, warps * layout_.rows());
   auto sections =
       static_cast<int>(std::clamp<std::int64_t>(context.card.multiprocessors / blocks, 1, count));

@@ -1,3 +1,5 @@
+// The host side of `screen_packed`, which a `Labeler` uses for small models such as those of a
+// sweep.
 #pragma once
 
 #include "backends/cuda/model_set.hpp"
@@ -7,8 +9,7 @@
 
 namespace warpmeans::cuda {
 
-/// Packs the models of a batch for `screen_packed`, and launches it. Each model must fit a block by
-/// itself.
+/// Each model must fit a block's shared memory by itself.
 class PackedScreen {
  public:
   PackedScreen(const Context& context, const ModelSet& models);

@@ -1,3 +1,4 @@
+// Launches the kernels of kernels/cuda/assign/scaling.cuh and copy_rows.cuh.
 #include "backends/cuda/assign/row_copies.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// The screens' centering and scale, and the float16 copy of the rows. Each is made when a `Labeler`
+// first asks for it, and then serves all later ones.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +12,6 @@ namespace warpmeans::cuda {
 struct HalfRows;
 struct ScreenScaling;
 
-/// What the screens know of the rows. Each part is made when first needed, and serves all batches.
 class RowCopies {
  public:
   explicit RowCopies(const Context& context);

@@ -1,3 +1,4 @@
+// Sizes and allocates the Yinyang bounds, and launches the sort of the active rows.
 #include "backends/cuda/assign/yinyang_state.cuh"
 
 #include <algorithm>
@@ -26,8 +27,9 @@ int YinyangState::groups_that_fit(const Context& context, const ModelSet& models
                                   const HalfRows& copy, std::size_t reserve) {
   if (divide_up(models.max_k(), warp_tile) < min_groups) return 0;
   const Rows& rows = context.rows;
-  // The promise is 0.6 of a float32 row and 64 bytes. The result's labels, a refill's scratch and
-  // the longer list of pairs take 15 of them.
+  // docs/guarantees.md allows each row 0.6 of its float32 size and 64 bytes, and the bounds take
+  // what is left. The result's labels, a refill's scratch and the longer list of pairs take 15 of
+  // them.
   const std::size_t taken = copy.pitch * sizeof(__half) + sizeof(RowTerms) + 15 +
                             (rows.scales != nullptr ? sizeof *rows.scales : 0) +
                             (rows.weights != nullptr ? sizeof *rows.weights : 0) +

@@ -1,3 +1,5 @@
+// Owns the buffers of Yinyang's group filter, for a `Labeler` that runs `screen_half`. The bounds
+// are derived in kernels/cuda/assign/yinyang/group_bound.cuh.
 #pragma once
 
 #include <cstddef>
@@ -9,8 +11,8 @@
 
 namespace warpmeans::cuda {
 
-/// What lets the tiles of `screen_half` skip groups of centers: an order of the centers, the rows'
-/// lower bounds and upper bounds, and the list that keeps the rows of neighboring centers together.
+/// An order of the centers in which neighbors share a group, each row's bounds, and the sorted list
+/// of active rows.
 class YinyangState {
  public:
   /// The most groups for each model within the plan, the promised memory and the call's limit, with
@@ -20,7 +22,8 @@ class YinyangState {
 
   YinyangState(const Context& context, const ModelSet& models, int max_groups);
 
-  /// Before the screen's first copies of the centers are made.
+  /// Gives `screen` the order and the bounds. Call it before `copy_centers`, which follows the
+  /// order.
   void attach(HalfScreen& screen) const;
 
   /// Queues the kernels that list the active rows of a pass.

@@ -1,3 +1,5 @@
+// Launches the kernels of kernels/cuda/seed: two that draw each model's pool, and then two for each
+// seed, which serve all models at once.
 #include "backends/cuda/seed/seeding.hpp"
 
 #include <algorithm>

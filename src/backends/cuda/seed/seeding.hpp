@@ -1,3 +1,4 @@
+// Rounds of greedy k-means++ on a card. kernels/common/seed/seed_round.hpp defines a round.
 #pragma once
 
 #include <span>

@@ -1,3 +1,5 @@
+// Cuts a silhouette pass into query chunks and data chunks that fit the scratch memory, and
+// launches the kernels of kernels/cuda/silhouette for each pair of chunks.
 #include <algorithm>
 #include <type_traits>
 #include <vector>
@@ -58,7 +60,7 @@ class Scorer {
  private:
   static constexpr int group_size = group_rows<Real>;
 
-  /// The query chunk that starts at group `first` meets the rows.
+  /// Packs the query chunk that starts at group `first`, and measures it against each data chunk.
   QueryChunk<Real> run_query_chunk(std::int64_t first) {
     const auto count = static_cast<int>(std::min(chunk_groups_, std::ssize(groups_) - first));
     const Group last = groups_[first + count - 1];
@@ -162,13 +164,15 @@ class Scorer {
                                      starts.begin() - 1);
   }
 
-  /// Returns the place at which the data chunk ends.
+  /// Measures `queries` against the data chunk that starts at `first`, and returns where it ends.
   std::int32_t meet_data_chunk(const QueryChunk<Real>& queries, std::int32_t first) {
     auto end = static_cast<std::int32_t>(std::min(labels_.places, first + tiles_ * tile_rows));
     if (labels_.by_cluster() && cluster_at(end) - cluster_at(first) >= view_.slots) {
       end = labels_.starts[cluster_at(first) + view_.slots];
     }
     const auto tiles = static_cast<unsigned>(divide_up(end - first, tile_rows));
+
+    // Pack the data chunk, unless the last query chunk left it in place.
     if (first != data_.first || end - first != data_.size) {
       data_.first = first;
       data_.size = end - first;
@@ -176,6 +180,7 @@ class Scorer {
       launch(context_, plan_tiles<Real>, tiles, tile_rows, 0, view_, data_);
     }
 
+    // Wait for the card now and then, so that the caller can cancel.
     const std::int64_t work = tile_work() * queries.group_count * tiles;
     if (queued_work_ + work > work_between_checkpoints() || queued_chunks_ == 256) {
       context_.checkpoint();

@@ -1,4 +1,5 @@
-// One set of distances, from some scored rows to all rows, for the labelings that share it.
+// One silhouette pass on a card: the distances from the scored rows to all rows, computed once for
+// all the labelings that share them. kernels/cuda/silhouette/layout.cuh has the overview.
 #pragma once
 
 #include <cstddef>

@@ -4,8 +4,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cub/block/block_merge_sort.cuh>
-#include <cuda/std/functional>
 
 #include "kernels/common/random.hpp"
 #include "kernels/cuda/subwarp.cuh"
@@ -25,22 +23,26 @@ __device__ __forceinline__ std::int64_t sampled_row(const Rows& rows, int index)
              : static_cast<std::int64_t>(random_bits(0, index) % rows.count);
 }
 
-/// Sorts one value from each thread of the block, so that thread i receives the i-th least.
-__device__ __forceinline__ double block_sort(double value) {
-  using Sort = cub::BlockMergeSort<double, scaling_sample, 1>;
-  __shared__ Sort::TempStorage storage;
-  double keys[] = {value};
-  Sort(storage).Sort(keys, ::cuda::std::less<double>{});
-  return keys[0];
+/// Whether this thread's entry is the one that sorting would put at `rank`. The cost of counting
+/// shrinks with `count`, while cub::BlockMergeSort's does not: it triples a fit of few, wide rows.
+__device__ __forceinline__ bool holds_rank(const double* values, int count, int rank) {
+  if (thread_rank() >= count) return false;
+  const double own = values[thread_rank()];
+  for (int i = 0; i < count; ++i) {
+    rank -= values[i] < own || (values[i] == own && i < thread_rank()) ? 1 : 0;
+  }
+  return rank == 0;
 }
 
 /// The median of each column. One block for each.
 static __global__ void __launch_bounds__(scaling_sample) find_origin(Rows rows, double* origin) {
+  __shared__ double values[scaling_sample];
   const auto col = static_cast<int>(blockIdx.x);
   const int count = sample_size(rows);
-  const double sorted = block_sort(
-      thread_rank() < count ? rows.value(sampled_row(rows, thread_rank()), col) : INFINITY);
-  if (thread_rank() == count / 2) origin[col] = sorted;
+  if (thread_rank() < count)
+    values[thread_rank()] = rows.value(sampled_row(rows, thread_rank()), col);
+  __syncthreads();
+  if (holds_rank(values, count, count / 2)) origin[col] = values[thread_rank()];
 }
 
 /// The median squared distance to the origin among rows that are not on it, or 0. One block.
@@ -54,9 +56,10 @@ static __global__ void __launch_bounds__(scaling_sample, subwarp_min_blocks)
     if (subwarp.is_leader()) squares[index] = square;
   }
   __syncthreads();
-  const double sorted = block_sort(thread_rank() < count ? squares[thread_rank()] : INFINITY);
-  const int zeros = __syncthreads_count(sorted == 0);
-  if (thread_rank() == min((zeros + count) / 2, count - 1)) *spread = sorted;
+  const int zeros = __syncthreads_count(thread_rank() < count && squares[thread_rank()] == 0);
+  if (holds_rank(squares, count, min((zeros + count) / 2, count - 1))) {
+    *spread = squares[thread_rank()];
+  }
 }
 
 }  // namespace warpmeans::cuda

@@ -52,26 +52,25 @@ struct Run {
   double milliseconds;
 };
 
-Run run(const core::Task& task, const Work& work, const Plan& plan) {
+Run run(const AnyMatrix& points, const Work& work, const Plan& plan) {
   const auto begin = std::chrono::steady_clock::now();
-  const auto backend = make_backend(task, plan);
-  backend->prepare();
+  core::Dataset data(points, FitOptions{}, Device::cuda(), {}, test::with_plan(plan));
   std::vector<core::Centers> starts;
   core::RowList first_rows(work.k_max);
   std::iota(first_rows.begin(), first_rows.end(), 0);
-  const core::Centers values = backend->read_rows(first_rows);
+  const core::Centers values = core::read_rows(data, first_rows);
   for (std::int64_t k = work.k_min; k <= work.k_max; ++k) {
     starts.emplace_back(values.begin(), values.begin() + k * work.cols);
   }
-  const test::LloydResult result = test::run_lloyd(*backend, starts, {0, 25});
+  const test::LloydResult result = test::run_lloyd(data, starts, {0, 25});
   const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - begin;
   return {result, taken.count()};
 }
 
-double best_milliseconds(const core::Task& task, const Work& work, const Plan& plan) {
+double best_milliseconds(const AnyMatrix& points, const Work& work, const Plan& plan) {
   double best = INFINITY;
   for (int repeat = 0; repeat < 3; ++repeat) {
-    best = std::min(best, run(task, work, plan).milliseconds);
+    best = std::min(best, run(points, work, plan).milliseconds);
   }
   return best;
 }
@@ -95,14 +94,13 @@ Verdict time_plans(const Context& context, const Work& work) {
   Buffer<float> values = context.memory.take<float>(work.rows * work.cols);
   launch(context, make_rows, grid_for(context, work.rows, block_threads), block_threads, 0,
          values.data(), work.rows * work.cols, work.cols);
-  const core::Task task{values.view(work.cols), Metric::euclidean, Device::cuda(), 0,
-                        &context.monitor};
+  const AnyMatrix points = values.view(work.cols);
   std::printf("\n%lld x %d, k = %d..%d\n%-28s %9s %12s %14s %12s %12s %12s\n",
               static_cast<long long>(work.rows), work.cols, work.k_min, work.k_max, "plan", "ms",
               "float16 rows", "centers met", "scans", "float32 rows", "distances");
-  const test::LloydResult expected = run(task, work, {}).result;
+  const test::LloydResult expected = run(points, work, {}).result;
   keep_pool_memory(false);
-  std::printf("%-28s %9.2f\n", "default, pool not kept", best_milliseconds(task, work, {}));
+  std::printf("%-28s %9.2f\n", "default, pool not kept", best_milliseconds(points, work, {}));
   keep_pool_memory(true);
   std::vector<double> times;
   bool equal = true;
@@ -110,9 +108,9 @@ Verdict time_plans(const Context& context, const Work& work) {
     Buffer<Tally> counts = context.zeros<Tally>(1);
     Plan counted = plan;
     counted.tally = counts.data();
-    const bool same = run(task, work, counted).result == expected;
+    const bool same = run(points, work, counted).result == expected;
     const Tally tally = context.download(counts.data(), 1).front();
-    const double best = best_milliseconds(task, work, plan);
+    const double best = best_milliseconds(points, work, plan);
     std::printf("%-28s %9.2f %12llu %14llu %12llu %12llu %12llu%s\n", name.c_str(), best,
                 tally.half_rows, tally.half_centers, tally.candidate_scans, tally.float_rows,
                 tally.distances, same ? "" : "  DIFFERENT RESULT");

@@ -56,6 +56,7 @@ endif()
 # One suite, compiled once, for the real runtime and for the emulator.
 add_library(contract_suite OBJECT)
 warpmeans_test_sources(contract_suite
+  contract/blocks_test.cpp
   contract/cases.cpp
   contract/conduct_test.cpp
   contract/equality_test.cpp

@@ -1,10 +1,12 @@
 // Sums of float64 values that are exact, and so the same in any order.
 //
 // A sum is an array of 64-bit limbs; limb i counts units of 2^(low + 32 i). Each value adds less
-// than 2^32 to a limb, so 2^31 - 1 values cannot overflow one. Any way of splitting values over the
+// than 2^32 to a limb, so 2^31 - 1 values cannot overflow one; more need `carry_limbs` between
+// them. Any way of splitting values over the
 // limbs, and any layout that holds them, reads back as the same bits.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -77,6 +79,16 @@ WM_SHARED void for_each_product_digit(double weight, double value, SumLayout lay
   if (weight != 1.0 && weight != -1.0) for_each_digit(fma(weight, value, -product), layout, add);
 }
 
+/// Leaves every limb but the top one within 2^31 of 0, and the sum as it was. The layout must hold the
+/// sum, not just its terms. The limbs lie `stride` apart.
+WM_SHARED void carry_limbs(std::int64_t* limbs, int count, std::int64_t stride = 1) {
+  for (int limb = 0; limb + 1 < count; ++limb) {
+    const std::int64_t digit = limbs[limb * stride] << limb_bits >> limb_bits;
+    limbs[(limb + 1) * stride] += (limbs[limb * stride] - digit) >> limb_bits;
+    limbs[limb * stride] = digit;
+  }
+}
+
 /// (high + low) * 2^exponent, with at least 85 correct bits.
 struct WideReal {
   double high;
@@ -137,6 +149,12 @@ struct ExactSum {
 
   WM_SHARED void add(const ExactSum& other) {
     for (int limb = 0; limb < full_limbs; ++limb) limbs[limb] += other.limbs[limb];
+  }
+
+  /// A top limb that is capped still reads as infinity.
+  void carry() {
+    carry_limbs(limbs, full_limbs);
+    limbs[full_limbs - 1] = std::min(limbs[full_limbs - 1], std::int64_t{1} << 30);
   }
 
   [[nodiscard]] WM_SHARED double value() const { return to_double(read_sum(limbs, full_layout())); }

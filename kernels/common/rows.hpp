@@ -74,6 +74,16 @@ struct TypedRow {
   }
 };
 
+/// The rows from `begin` to `end` - 1.
+struct RowRange {
+  std::int64_t begin;
+  std::int64_t end;
+
+  [[nodiscard]] WM_SHARED std::int64_t size() const { return end - begin; }
+  [[nodiscard]] WM_SHARED bool holds(std::int64_t row) const { return row >= begin && row < end; }
+  bool operator==(const RowRange&) const = default;
+};
+
 /// All pointers are in the backend's memory space.
 struct Rows {
   const void* data = nullptr;
@@ -106,6 +116,13 @@ struct Rows {
 
   [[nodiscard]] WM_SHARED double value(std::int64_t row, int col) const {
     return with_element_type(type, [&](auto tag) { return typed<decltype(tag)>(row)[col]; });
+  }
+
+  void read(std::int64_t row, double* values) const {
+    with_element_type(type, [&](auto tag) {
+      const auto source = typed<decltype(tag)>(row);
+      for (int col = 0; col < cols; ++col) values[col] = source[col];
+    });
   }
 
   /// A row whose type is looked up at each access. Hot loops use `typed`.

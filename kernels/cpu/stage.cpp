@@ -120,7 +120,7 @@ HWY_INLINE void scale_panels(const Rows& rows, const RowOrder& order, std::int64
 
 template <class T>
 void stage_scaled(const Rows& rows, const RowOrder& order, std::int64_t first, std::int64_t panels,
-                  const Scaling& scaling, float* out, std::int64_t stride) {
+                  const ScreenScaling& scaling, float* out, std::int64_t stride) {
   if constexpr (!std::is_same_v<T, double>) {
     if (rows.scales == nullptr && scaling.scale > 0x1p-100 && scaling.scale < 0x1p100) {
       const Scaled32 convert{scaling.origin32, static_cast<float>(scaling.scale)};
@@ -149,7 +149,7 @@ void stage_any(const Rows& rows, const std::int32_t* which, int count, double* o
 }
 
 void stage_scaled_any(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
-                      std::int64_t panels, const Scaling& scaling, float* out,
+                      std::int64_t panels, const ScreenScaling& scaling, float* out,
                       std::int64_t stride) {
   with_element_type(rows.type, [&](auto tag) {
     stage_scaled<decltype(tag)>(rows, order, first_panel, panels, scaling, out, stride);
@@ -188,7 +188,8 @@ void stage_columns(const Rows& rows, const Panel& panel, double* out) {
 }
 
 void stage_scaled(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
-                  std::int64_t panels, const Scaling& scaling, float* out, std::int64_t stride) {
+                  std::int64_t panels, const ScreenScaling& scaling, float* out,
+                  std::int64_t stride) {
   HWY_DYNAMIC_DISPATCH(stage_scaled_any)(rows, order, first_panel, panels, scaling, out, stride);
 }
 

@@ -10,7 +10,7 @@
 namespace warpmeans::cpu {
 
 /// The screens' coordinates: (value - origin) * scale.
-struct Scaling {
+struct ScreenScaling {
   /// The origin, repeated for each row of a panel. Unless rows are float64, it is a float32.
   const double* origin;
   const float* origin32;
@@ -43,7 +43,8 @@ void stage_columns(const Rows& rows, const Panel& panel, double* out);
 
 /// Copies some panels centered and scaled, rows `stride` apart.
 void stage_scaled(const Rows& rows, const RowOrder& order, std::int64_t first_panel,
-                  std::int64_t panels, const Scaling& scaling, float* out, std::int64_t stride);
+                  std::int64_t panels, const ScreenScaling& scaling, float* out,
+                  std::int64_t stride);
 
 /// The address may lie past the end of the matrix, so it is not formed by pointer arithmetic.
 __attribute__((always_inline)) inline void prefetch_beyond(const void* data, std::uintptr_t bytes) {

@@ -67,12 +67,8 @@ struct Tally {
   unsigned long long packed_reads;
 };
 
-struct RowRange {
-  std::int64_t begin;
-  std::int64_t end;
-
-  [[nodiscard]] WM_SHARED std::int64_t size() const { return end - begin; }
-};
+/// The models that a pass serves. `updating` adds the refilled ones to those that run.
+enum class Cover : std::uint8_t { running, updating, all };
 
 /// One assignment of some rows.
 struct Pass {
@@ -80,13 +76,14 @@ struct Pass {
   RowRange range;
   Models models;
   Labels labels;
-  /// Whether models that do not run are labeled too.
-  bool final;
+  Cover cover;
   /// Null unless the work is counted.
   Tally* tally;
 
   [[nodiscard]] WM_SHARED bool covers(int model) const {
-    return final || models.statuses[model].state == State::running;
+    if (cover == Cover::all) return true;
+    const Status status = models.statuses[model];
+    return cover == Cover::updating ? status.updates() : status.state == State::running;
   }
 };
 
@@ -98,7 +95,7 @@ struct Sums {
   /// By cluster, limb and column.
   std::int64_t* limbs;
   /// By cluster.
-  std::int32_t* sizes;
+  std::int64_t* sizes;
   /// By model: clusters that have rows.
   std::int32_t* occupied;
   /// By model and row: the label that the sums hold it under, or -1.

@@ -1,30 +1,19 @@
-// What preprocessing asks of a backend: each call is about one pass over the data.
-//
-// A backend serves one public call on one matrix. Spans and vectors are on the host, and every call
-// waits for its work. reference.cpp defines each result. Sums may be taken in any order; all else
-// must match it bit for bit.
+// What preprocessing asks of a backend: each call is about one pass over a matrix, and waits for
+// its work. The reference backend defines each result. Sums may be taken in any order; all else must
+// match it bit for bit.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <memory>
 #include <span>
 #include <vector>
 
-#include "backends/backend.hpp"
+#include "runtime/executor.hpp"
 #include "kernels/common/columns/column_sums.hpp"
 #include "kernels/common/columns/step_formulas.hpp"
 
-namespace warpmeans::preprocess {
-
-/// Rows from `first` up to `end`.
-struct RowRange {
-  std::int64_t first;
-  std::int64_t end;
-
-  [[nodiscard]] std::int64_t size() const { return end - first; }
-};
+namespace warpmeans::core {
 
 /// (x - origin) * weights + offset.
 struct Projection {
@@ -36,9 +25,9 @@ struct Projection {
 
 inline constexpr std::int64_t no_fault = std::numeric_limits<std::int64_t>::max();
 
-class Backend {
+class Columns {
  public:
-  virtual ~Backend() = default;
+  virtual ~Columns() = default;
 
   virtual std::vector<ColumnSums> sum_columns(RowRange range, Curve curve,
                                               std::span<const ColumnScaling> scalings) = 0;
@@ -60,35 +49,18 @@ class Backend {
                                   StepOutput output) = 0;
   virtual std::int64_t scale_rows(StepOutput output) = 0;
   virtual std::int64_t project(const Projection& projection, StepOutput output) = 0;
-
-  /// Memory for a result, where the input lives. It may outlive the backend.
-  virtual detail::Allocation allocate_result(std::size_t bytes) = 0;
 };
 
 /// What the reference and the CPU share.
-class HostBackend : public Backend {
+class HostColumns : public Columns {
  public:
-  explicit HostBackend(const core::Task& task)
-      : allocator_(task.device.allocator() ? task.device.allocator() : core::host_allocator()),
-        memory_(allocator_, MemorySpace::host, nullptr, task.memory_limit),
-        monitor_(*task.monitor),
-        rows_(rows_of(task.points)) {}
-
-  detail::Allocation allocate_result(std::size_t bytes) final {
-    return core::allocate(allocator_, bytes, MemorySpace::host, nullptr);
-  }
+  HostColumns(Executor& executor, const AnyMatrix& points)
+      : memory_(executor.memory()), monitor_(executor.monitor()), rows_(rows_of(points)) {}
 
  protected:
-  std::shared_ptr<Allocator> allocator_;
-  core::Memory memory_;
-  core::Monitor& monitor_;
+  Memory& memory_;
+  Monitor& monitor_;
   Rows rows_;
 };
 
-std::unique_ptr<Backend> make_reference_backend(const core::Task& task);
-std::unique_ptr<Backend> make_cpu_backend(const core::Task& task);
-
-/// Throws DeviceError if device input is not on the named card.
-std::unique_ptr<Backend> make_cuda_backend(const core::Task& task);
-
-}  // namespace warpmeans::preprocess
+}  // namespace warpmeans::core

@@ -1,36 +1,29 @@
+// Streamed rows on their way to a backend.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 
-#include "backends/backend.hpp"
+#include "kernels/common/rows.hpp"
+#include "runtime/monitor.hpp"
 
 namespace warpmeans::core {
 
-/// Consecutive rows of this rank's input, whatever their weight.
-struct Stretch {
-  std::int64_t first = 0;
-  std::int64_t count = 0;
-};
-
-/// Brings streamed rows, a stretch at a time, to the backends that serve them.
 class Feed {
  public:
   virtual ~Feed() = default;
 
-  /// The task of a backend for `stretch`, whose points are good until the next call. The backend of
-  /// the last one is gone. `next` is likely to be asked for next, unless it is empty.
-  virtual core::Task load(Stretch stretch, Stretch next) = 0;
+  /// Some rows of the input, in the executor's memory, until the next call. `next` is likely to be
+  /// asked for next, unless it is empty. On the host, a range always comes to the same address.
+  virtual AnyMatrix load(RowRange range, RowRange next) = 0;
 };
 
 /// Some rows of a matrix that has `data`.
-AnyMatrix rows_in(const AnyMatrix& matrix, Stretch stretch);
+AnyMatrix rows_in(const AnyMatrix& matrix, RowRange range);
 
 /// Some rows of a source, read into `target`, with chances to cancel.
-AnyMatrix read_into(void* target, const AnyMatrix& source, Stretch stretch, core::Monitor& monitor);
+AnyMatrix read_into(void* target, const AnyMatrix& source, RowRange range, Monitor& monitor);
 
-/// Leaves a matrix where it is, and reads a source into a buffer.
-std::unique_ptr<Feed> make_host_feed(const core::Task& task, std::int64_t chunk_rows,
-                                     core::Memory& memory);
+/// Rows of the type and width of `like`, one after another.
+AnyMatrix dense_rows(const void* data, std::int64_t rows, const AnyMatrix& like, MemorySpace space);
 
 }  // namespace warpmeans::core

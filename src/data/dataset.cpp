@@ -1,82 +1,131 @@
 #include "data/dataset.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <string>
 
-#include "backends/feed.hpp"
-#include "data/split_backend.hpp"
 #include "kernels/common/distance.hpp"
-#include "kernels/common/rows.hpp"
-#include "runtime/checks.hpp"
 #include "warpmeans/error.hpp"
 
 namespace warpmeans::core {
 
+namespace {
+
+/// The positions of this rank's input that lie in a window.
+RowRange own_share(Dataset& data, const Window& window) {
+  const auto own = [&](std::int64_t position) {
+    return std::clamp<std::int64_t>(position - data.blocks().first_position(), 0,
+                                    data.points().rows);
+  };
+  return {own(window.rows.begin), own(window.rows.end)};
+}
+
+AnyMatrix part_of(const AnyMatrix& matrix, RowRange rows, int first_col, int cols) {
+  const std::int64_t bytes = element_bytes(matrix.type);
+  AnyMatrix part = matrix.read || rows.size() == 0 ? matrix : rows_in(matrix, rows);
+  part.rows = rows.size();
+  part.cols = cols;
+  if (matrix.read) {
+    part.read = [=](std::int64_t first, std::int64_t count, void* target) {
+      std::vector<double> whole(divide_up(count * matrix.cols * bytes, 8));
+      matrix.read(rows.begin + first, count, whole.data());
+      for (std::int64_t row = 0; row < count; ++row) {
+        std::copy_n(
+            reinterpret_cast<std::byte*>(whole.data()) + (row * matrix.cols + first_col) * bytes,
+            cols * bytes, static_cast<std::byte*>(target) + row * cols * bytes);
+      }
+    };
+  } else if (part.rows > 0) {
+    part.data = static_cast<const std::byte*>(part.data) + first_col * matrix.strides.col * bytes;
+  }
+  return part;
+}
+
+}  // namespace
+
+Dataset::Dataset(Dataset& parent, const Window& window, double visits)
+    : Dataset(parent,
+              part_of(parent.blocks().points(), own_share(parent, window), window.first_col,
+                      window.cols),
+              parent.metric(), visits, Holders::ranks) {
+  Weights weights = parent.weights_;
+  if (weights.column.given())
+    weights.column = part_of(weights.column, own_share(parent, window), 0, 1);
+  weigh(weights);
+}
+
 Dataset::Dataset(Dataset& parent, const AnyMatrix& points, Metric metric, double visits,
-                 Holders holders)
+                 Holders holders, std::optional<BitRange> known)
     : points_(points),
-      metric_(metric),
       device_(holders == Holders::ranks ? parent.device_
                                         : parent.device_.with_communicator(nullptr)),
       ranks_(device_),
       monitor_([&parent](const Progress& /*progress*/) {
         parent.monitor().poll();
         return true;
-      }) {
-  const Device cpu = Device::cpu(device_.threads()).with_communicator(device_.communicator());
-  Budget* budget = parent.budget_;
-  if (parent.backend().memory().space() == MemorySpace::host) {
-    if (device_.kind() == Device::Kind::best) device_ = cpu.with_allocator(device_.allocator());
-  } else if (points.space == MemorySpace::host && !gains_from_gpu(points, visits)) {
+      }),
+      demand_{.visits = visits, .weighted = !parent.has_equal_weights(), .metric = metric},
+      budget_(parent.budget_),
+      backend_(parent.backend_) {
+  check_points();
+  const bool on_card = parent.plan().place() == Place::card;
+  if (on_card && points.space == MemorySpace::host && !gains_from_gpu(points, visits)) {
     // The caller's allocator and limit are meant for the card.
-    device_ = cpu;
-    budget = nullptr;
+    device_ = Device::cpu(device_.threads()).with_communicator(device_.communicator());
+    own_budget_ = MemoryPlan(points, device_, std::nullopt, demand_).budget();
+    budget_ = &own_budget_;
+    own_backend_ = make_cpu_backend({points, device_, budget_, &monitor_});
+    backend_ = own_backend_.get();
   }
-  open({points, metric, device_, 0, &monitor_, budget},
-       {.visits = visits, .weighted = !parent.has_equal_weights()});
+  plan_.emplace(own_backend_ ? Place::cpu : parent.plan().place(), points, device_, *budget_,
+                demand_);
+  monitor_.report({Stage::preparing});
+  split(points, known);
 }
 
-void Dataset::count_rows() {
-  check_points(points_, ranks_.communicator() != nullptr);
+void Dataset::check_points() {
+  core::check_points(points_, ranks_.communicator() != nullptr);
   ranks_.check_same({{"the number of columns", points_.cols},
                      {"the type of the points", points_.type},
-                     {"metric", metric_}});
-  rows_ = input_rows_ = ranks_.total(points_.rows);
-  check_rows("points", rows_);
+                     {"metric", metric()}});
+  check_rows("points", ranks_.total(points_.rows));
 }
 
-void Dataset::open(Task task, const Demand& demand) {
-  count_rows();
-  const Placement placement = place(task, demand);
-  own_budget_ = placement.budget;
-  budget_ = task.budget = task.budget != nullptr ? task.budget : &own_budget_;
+void Dataset::open(const Demand& demand, std::size_t memory_limit, const MakeBackend& make) {
+  demand_ = demand;
+  check_points();
+  plan_.emplace(points_, device_, budget_of(memory_limit), demand);
+  own_budget_ = plan_->budget();
   monitor_.report({Stage::preparing});
-  if (points_.read && points_.rows > 0 && placement.chunk_rows == 0) {
-    // The caller's allocator and limit are for the memory in which the backend runs.
-    const bool host = !placement.on_card();
-    source_memory_.emplace(host && device_.allocator() ? device_.allocator() : host_allocator(),
-                           MemorySpace::host, nullptr, 0, host ? budget_ : nullptr);
+  own_backend_ = make(plan_->place(), {points_, device_, budget_, &monitor_});
+  backend_ = own_backend_.get();
+  split(points_, {});
+}
+
+void Dataset::split(AnyMatrix points, std::optional<BitRange> known) {
+  if (points.read && points.rows > 0 && !plan_->streams()) {
     source_rows_ =
-        source_memory_->take<std::byte>(points_.rows * cols() * element_bytes(points_.type));
-    task.points = core::read_into(source_rows_.data(), points_, {0, points_.rows}, monitor_);
+        backend_->memory().take_on_host(points.rows * cols() * element_bytes(points.type));
+    points = read_into(source_rows_.data(), points, {0, points.rows}, monitor_);
   }
-  task_ = task;
-  placement_ = placement;
-  make_backend();
+  links_.reset();
+  weight_unit_ = 1;
+  blocks_.emplace(*backend_, *plan_, ranks_, points, metric(), known);
 }
 
-void Dataset::make_backend() {
-  const bool whole = ranks_.communicator() == nullptr && !streamed();
-  backend_ = whole ? placement_.make(*task_) : core::make_backend(*task_, placement_);
-  check_values("points", backend_->prepare());
+void Dataset::replace_rows(const AnyMatrix& points, std::optional<BitRange> known) {
+  blocks_.reset();
+  points_ = points;
+  plan_->resize(points);
+  split(points, known);
 }
 
-void Dataset::stream() {
+void Dataset::keep_nothing() {
   if (!ranks_.all(points_.space == MemorySpace::host)) return;
-  backend_.reset();
-  placement_.stream(task_->points);
-  make_backend();
+  const AnyMatrix points = blocks_->points();
+  const BitRange range = format().values;
+  blocks_.reset();
+  plan_->keep_nothing();
+  split(points, range);
   weigh(weights_);
 }
 
@@ -89,27 +138,21 @@ void Dataset::weigh(const Weights& weights) {
     check_beside("weights", column.rows, column.space, points_);
   }
   if (points_.rows > 0) check_shape("weights", column);
-  const WeightSurvey survey = backend_->survey_weights(column);
-  check_weights(survey.fault);
-  if (survey.positive == 0)
-    throw InvalidData("all weights are zero; at least one must be positive");
+  weight_unit_ = blocks_->weigh(column);
+}
 
-  const int precision = std::ranges::max(ranks_.each(precision_of(column.type)));
-  WeightPlan plan{
-      survey.positive, survey.smallest_positive == survey.largest, -std::ilogb(survey.largest), {}};
-  plan.range =
-      bit_range(plan.scaled(survey.smallest_positive), plan.scaled(survey.largest), precision);
-  backend_->weigh(plan);
-  rows_ = plan.rows;
-  equal_weights_ = plan.equal;
-  weight_unit_ = plan.equal ? survey.largest : times_power_of_two(1, -plan.exponent);
+Dataset::Links Dataset::links() {
+  if (links_) return *links_;
+  const bool cards = ranks_.communicator() != nullptr &&
+                     ranks_.all(plan_->place() == Place::card) && backend_->link_cards(ranks_);
+  return *(links_ = {cards, cards && ranks_.all(blocks_->resident() != nullptr)});
 }
 
 void Dataset::check_enough_rows(const char* option, std::int32_t k) const {
-  if (k <= rows_) return;
+  if (k <= rows()) return;
   throw InvalidArgument(option, "asks for " + std::to_string(k) + " clusters, but there are only " +
-                                    std::to_string(rows_) + " rows" +
-                                    (rows_ < input_rows_ ? " of positive weight" : ""));
+                                    std::to_string(rows()) + " rows" +
+                                    (rows() < input_rows() ? " of positive weight" : ""));
 }
 
 Centers Dataset::read_centers(const AnyMatrix& centers) {
@@ -128,7 +171,7 @@ Centers Dataset::read_centers(const AnyMatrix& centers) {
     for (int col = 0; col < cols(); ++col) {
       if (!usable(center[col])) check_values("centers", {row, col, center[col]});
     }
-    if (metric_ == Metric::cosine && unit_scale(center, cols()) == 0) {
+    if (metric() == Metric::cosine && unit_scale(center, cols()) == 0) {
       check_values("centers", {row});
     }
   }
@@ -139,8 +182,8 @@ Centers Dataset::as_start(Centers centers) const {
   for (std::size_t first = 0; first < centers.size(); first += cols()) {
     double* center = &centers[first];
     // A mean whose rows cancel has no direction, so it may start in any.
-    if (metric_ == Metric::cosine && unit_scale(center, cols()) == 0) center[0] = 1;
-    const double scale = metric_ == Metric::cosine ? unit_scale(center, cols()) : 1.0;
+    if (metric() == Metric::cosine && unit_scale(center, cols()) == 0) center[0] = 1;
+    const double scale = metric() == Metric::cosine ? unit_scale(center, cols()) : 1.0;
     for (int col = 0; col < cols(); ++col) {
       center[col] = round_to_output(center[col] * scale, points_.type);
       if (!usable(center[col])) {
@@ -156,14 +199,6 @@ double Dataset::in_callers_weights(double inertia) const {
   const double result = inertia * weight_unit_;
   check_inertia(result);
   return result;
-}
-
-std::size_t Dataset::batch_size(std::span<const std::int32_t> ks) {
-  const std::size_t budget = backend_->batch_budget();
-  std::size_t bytes = backend_->model_bytes(ks[0]);
-  std::size_t count = 1;
-  while (count < ks.size() && (bytes += backend_->model_bytes(ks[count])) <= budget) ++count;
-  return ranks_.least(static_cast<std::int64_t>(count));
 }
 
 }  // namespace warpmeans::core

@@ -33,8 +33,8 @@ void check_range(const std::string& name, std::int64_t value, std::int64_t low, 
                                   std::to_string(high) + ", not " + std::to_string(value));
 }
 
-void check_rows(const std::string& name, std::int64_t rows) {
-  check_extent(name, rows, max_rows, "rows");
+void check_rows(const std::string& name, std::int64_t rows, std::int64_t limit) {
+  check_extent(name, rows, limit, "rows");
 }
 
 void check_points(const AnyMatrix& points, bool on_rank) {

@@ -4,24 +4,36 @@
 #include <cstdint>
 #include <string>
 
-#include "backends/backend.hpp"
+#include "kernels/common/update/stop_rule.hpp"
+#include "warpmeans/metric.hpp"
+#include "warpmeans/view.hpp"
 
 namespace warpmeans::core {
 
-/// Exact sums hold this many terms, and row indices fit 32 bits.
-inline constexpr std::int64_t max_rows = (std::int64_t{1} << 31) - 1;
+/// An exact sum takes this many terms between two carries, and a block's row indices fit 32 bits.
+inline constexpr std::int64_t max_block_rows = (std::int64_t{1} << 31) - 1;
+/// Over all blocks and ranks.
+inline constexpr std::int64_t max_rows = std::int64_t{1} << 38;
 inline constexpr std::int64_t max_cols = std::int64_t{1} << 20;
 inline constexpr std::int64_t max_k = std::int64_t{1} << 24;
 inline constexpr std::int64_t max_restarts = 1 << 16;
-inline constexpr std::int64_t max_trials = 1 << 10;
 inline constexpr std::int64_t max_threads = 1 << 12;
+
+/// The first fault of a matrix, in row-major order.
+struct Fault {
+  /// -1 if there is none.
+  std::int64_t row = -1;
+  /// -1 for a cosine row of length 0, which is reported only if no value is at fault.
+  int col = -1;
+  double value = 0;
+};
 
 void check_range(const std::string& name, std::int64_t value, std::int64_t low, std::int64_t high);
 
 /// At least one row and column, within the limits, at a usable address.
 void check_shape(const std::string& name, const AnyMatrix& matrix);
 
-void check_rows(const std::string& name, std::int64_t rows);
+void check_rows(const std::string& name, std::int64_t rows, std::int64_t limit = max_rows);
 
 /// The same for points, which may also be a source, and on a rank may have no rows.
 void check_points(const AnyMatrix& points, bool on_rank);

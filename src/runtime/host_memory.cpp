@@ -53,8 +53,8 @@ constexpr Hierarchy hierarchies[] = {{"0::",
                                       {"total_active_file", "total_inactive_file"}}};
 
 /// Each ancestor's limit applies too. In a container the top folder is the container's own group.
-std::size_t group_room(const fs::path& root, const Hierarchy& names, fs::path group) {
-  for (std::size_t room = unlimited;; group = group.parent_path()) {
+std::size_t available_in_group(const fs::path& root, const Hierarchy& names, fs::path group) {
+  for (std::size_t available = unlimited;; group = group.parent_path()) {
     const fs::path folder = root / names.folder / group;
     // Version 1 spells "no limit" as a number near 2^63.
     if (const auto limit = read_number(folder / names.limit); limit && *limit < unlimited / 4) {
@@ -62,27 +62,27 @@ std::size_t group_room(const fs::path& root, const Hierarchy& names, fs::path gr
       for (const char* key : names.cached) {
         if (key != nullptr) used = less(used, read_number(folder / "memory.stat", key).value_or(0));
       }
-      room = std::min(room, less(*limit, used));
+      available = std::min(available, less(*limit, used));
     }
-    if (group.empty()) return room;
+    if (group.empty()) return available;
   }
 }
 
-std::size_t cgroup_room(const fs::path& root) {
-  std::size_t room = unlimited;
+std::size_t available_in_cgroups(const fs::path& root) {
+  std::size_t available = unlimited;
   std::ifstream lines(root / "proc/self/cgroup");
   for (std::string line; std::getline(lines, line);) {
     for (const Hierarchy& names : hierarchies) {
       const std::size_t at = line.find(names.line);
       if (at == std::string::npos) continue;
       const fs::path group = line.substr(at + names.line.size());
-      room = std::min(room, group_room(root, names, group.relative_path()));
+      available = std::min(available, available_in_group(root, names, group.relative_path()));
     }
   }
-  return room;
+  return available;
 }
 
-std::size_t room_under(const fs::path& root, int resource, std::string_view usage) {
+std::size_t available_under(const fs::path& root, int resource, std::string_view usage) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return unlimited;
   return less(limit.rlim_cur, read_number(root / "proc/self/status", usage).value_or(0) * 1024);
@@ -92,9 +92,9 @@ std::size_t room_under(const fs::path& root, int resource, std::string_view usag
 
 std::size_t available_host_memory(const fs::path& root, std::size_t reserved) {
   const auto free_kib = read_number(root / "proc/meminfo", "MemAvailable:");
-  const std::size_t addresses =
-      std::min(room_under(root, RLIMIT_DATA, "VmData:"), room_under(root, RLIMIT_AS, "VmSize:"));
-  return std::min({free_kib ? *free_kib * 1024 : unlimited, cgroup_room(root),
+  const std::size_t addresses = std::min(available_under(root, RLIMIT_DATA, "VmData:"),
+                                         available_under(root, RLIMIT_AS, "VmSize:"));
+  return std::min({free_kib ? *free_kib * 1024 : unlimited, available_in_cgroups(root),
                    addresses - std::min(reserved, addresses / 2)});
 }
 

@@ -10,7 +10,6 @@
 #include <string>
 #include <utility>
 
-#include "backends/backend.hpp"
 #include "warpmeans/error.hpp"
 
 namespace warpmeans {

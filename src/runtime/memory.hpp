@@ -16,6 +16,9 @@ std::shared_ptr<Allocator> host_allocator();
 detail::Allocation allocate(const std::shared_ptr<Allocator>& allocator, std::size_t bytes,
                             MemorySpace space, Stream stream);
 
+/// Copies from a card, blocking. The CUDA backend defines it. Throws DeviceError on failure.
+void copy_from_device(void* target, const void* source, std::size_t bytes);
+
 /// How much working memory a call may hold, and holds.
 struct Budget {
   std::size_t limit = std::numeric_limits<std::size_t>::max();

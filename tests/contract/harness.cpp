@@ -118,7 +118,7 @@ std::pair<std::int64_t, std::int64_t> Call::first_and_count(std::int64_t rows) c
 
 AnyMatrix Call::shard_of(const AnyMatrix& matrix) const {
   const auto [first, count] = first_and_count(matrix.rows);
-  return core::rows_in(matrix, {count > 0 ? first : 0, count});
+  return core::rows_in(matrix, count > 0 ? RowRange{first, first + count} : RowRange{});
 }
 
 AnyMatrix Call::place(const Table& table, ElementType type, Layout layout) {
@@ -129,7 +129,7 @@ AnyMatrix Call::place(const Table& table, ElementType type, Layout layout) {
   source.chunk_rows = stored.rows / shard_.chunks + 1;
   source.read = [stored](std::int64_t first, std::int64_t count, void* target) {
     ASSERT_TRUE(first >= 0 && count > 0 && first + count <= stored.rows);
-    std::memcpy(target, core::rows_in(stored, {first, count}).data,
+    std::memcpy(target, core::rows_in(stored, {first, first + count}).data,
                 count * stored.cols * element_bytes(stored.type));
   };
   return source;

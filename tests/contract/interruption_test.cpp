@@ -108,7 +108,7 @@ TEST_P(Interruption, ByTooManyRowsBeforeAnyIsRead) {
   SmallInput input(call, family.effort);
   for (AnyMatrix* points :
        {&input.points, &input.two_columns, &input.many_points, &input.large_points}) {
-    points->rows = std::int64_t{1} << 31;
+    points->rows = std::int64_t{1} << 39;
   }
   EXPECT_THROW(function.run(input, {}, call.device), InvalidArgument);
 }

@@ -16,6 +16,18 @@ namespace {
 
 using preprocess::Eigenproblem;
 
+struct Host {
+  explicit Host(const Device& device, ProgressCallback progress = {})
+      : monitor(std::move(progress)),
+        backend(make_backend(
+            device.kind() == Device::Kind::cpu ? core::Place::cpu : core::Place::reference,
+            {{}, device, &budget, &monitor})) {}
+
+  core::Budget budget;
+  core::Monitor monitor;
+  std::unique_ptr<core::Backend> backend;
+};
+
 Table symmetric(int size, const std::function<double(int, int)>& entry) {
   Table matrix(size, size);
   for (int i = 0; i < size; ++i) {
@@ -32,8 +44,8 @@ Table noise(int size) {
 /// Orthonormal vectors with small residuals prove the values too.
 void expect_solved(const Table& matrix) {
   const std::int64_t size = matrix.rows;
-  core::Monitor monitor({});
-  Eigenproblem problem(matrix.values, size, 2, monitor);
+  Host host(Device::cpu(2));
+  Eigenproblem problem(matrix.values, size, *host.backend);
   const std::vector<double>& values = problem.values();
   const std::vector<double> vectors = problem.vectors(size);
   ASSERT_TRUE(std::ranges::is_sorted(values, std::greater{}));
@@ -81,11 +93,12 @@ TEST(Eigenproblem, SolvesRepeatedCloseAndGradedValues) {
 
 TEST(Eigenproblem, HasTheSameBitsForAnyThreadsInstructionsAndCount) {
   const Table matrix = noise(330);
-  core::Monitor monitor({});
-  const std::vector<double> vectors = Eigenproblem(matrix.values, 330, 1, monitor).vectors(40);
+  const std::vector<double> vectors =
+      Eigenproblem(matrix.values, 330, *Host(Device::reference()).backend).vectors(40);
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    const std::vector<double> fewer = Eigenproblem(matrix.values, 330, 3, monitor).vectors(35);
+    const std::vector<double> fewer =
+        Eigenproblem(matrix.values, 330, *Host(Device::cpu(3)).backend).vectors(35);
     EXPECT_TRUE(std::equal(fewer.begin(), fewer.end(), vectors.begin())) << hwy::TargetName(target);
   }
   hwy::SetSupportedTargetsForTest(0);
@@ -93,12 +106,12 @@ TEST(Eigenproblem, HasTheSameBitsForAnyThreadsInstructionsAndCount) {
 
 TEST(Eigenproblem, CanBeCanceled) {
   bool go_on = true;
-  core::Monitor monitor([&](const Progress&) { return go_on; });
-  Eigenproblem solved(noise(9).values, 9, 1, monitor);
+  Host host(Device::cpu(1), [&](const Progress&) { return go_on; });
+  Eigenproblem solved(noise(9).values, 9, *host.backend);
   go_on = false;
   std::this_thread::sleep_for(std::chrono::milliseconds(60));  // until the next poll is due
   EXPECT_THROW((void)solved.vectors(1), Canceled);
-  EXPECT_THROW(Eigenproblem(noise(9).values, 9, 1, monitor), Canceled);
+  EXPECT_THROW(Eigenproblem(noise(9).values, 9, *host.backend), Canceled);
 }
 
 }  // namespace

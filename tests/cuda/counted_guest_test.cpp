@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "data/placement.hpp"
+#include "runtime/memory_plan.hpp"
 #include "tests/cuda/guest.hpp"
 #include "tests/emulator/emulator.hpp"
 #include "tests/support/real_data.hpp"
@@ -236,11 +236,10 @@ TEST_F(CountedGuest, ANewCardRunsKernelsThatWereBuiltForAnOldOne) {
 
 TEST_F(CountedGuest, HostInputStaysOffACardThatIsAbsentUnusableOrFull) {
   const Table table = gaussian(1000, 8);
-  core::Monitor monitor({});
   const auto takes_card = [&](const emulator::Settings& settings, std::size_t limit) {
     const emulator::ScopedSettings scope(settings);
-    const core::Task task{table.view(), Metric::euclidean, Device::best(), limit, &monitor};
-    return core::place(task, {.visits = 1e12}).make == core::make_cuda_backend;
+    return core::MemoryPlan(table.view(), Device::best(), core::budget_of(limit), {.visits = 1e12})
+               .place() == core::Place::card;
   };
   EXPECT_TRUE(takes_card({}, 0));
   EXPECT_FALSE(takes_card({}, 64000));

@@ -20,27 +20,21 @@ struct Job {
   StopRule rule{0, 3};
   std::size_t memory_limit = 0;
 
-  [[nodiscard]] core::Task task(const Device& device, core::Monitor& monitor) const {
-    return {points.view(), Metric::euclidean, device, memory_limit, &monitor};
-  }
-
-  [[nodiscard]] LloydResult run(core::Backend& backend) const {
-    backend.prepare();
+  [[nodiscard]] LloydResult run(const Device& device, const cuda::Plan& plan = {},
+                                const ProgressCallback& progress = {}) const {
+    core::Dataset data(points.view(),
+                       FitOptions{.memory_limit = memory_limit, .progress = progress}, device, {},
+                       with_plan(plan));
     std::vector<core::Centers> starts;
     starts.reserve(ks.size());
     for (const int k : ks)
       starts.emplace_back(points.values.begin(), points.values.begin() + k * points.cols);
-    return run_lloyd(backend, starts, rule);
+    return run_lloyd(data, starts, rule);
   }
 
-  [[nodiscard]] LloydResult on_reference() const {
-    core::Monitor monitor({});
-    return run(*core::make_reference_backend(task(Device::reference(), monitor)));
-  }
-
+  [[nodiscard]] LloydResult on_reference() const { return run(Device::reference()); }
   [[nodiscard]] LloydResult on_card(const cuda::Plan& plan) const {
-    core::Monitor monitor({});
-    return run(*cuda::make_backend(task(Device::cuda(), monitor), plan));
+    return run(Device::cuda(), plan);
   }
 
   /// Also checks the result.

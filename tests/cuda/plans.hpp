@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "algorithms/lloyd/lloyd.hpp"
 #include "backends/backend.hpp"
 #include "backends/cuda/backend.hpp"
 
@@ -77,31 +78,22 @@ struct LloydResult {
   bool operator==(const LloydResult&) const = default;
 };
 
-/// Runs one batch to its end on a prepared backend.
-inline LloydResult run_lloyd(core::Backend& backend, std::vector<core::Centers> starts,
-                             const StopRule& rule) {
-  const auto batch = backend.start(std::move(starts));
-  std::vector<Status> statuses;
-  do {
-    batch->assign_and_accumulate();
-    batch->update(rule);
-    statuses = batch->read_progress();
-    for (int model = 0; model < std::ssize(statuses); ++model) {
-      if (statuses[model].state != State::needs_refill) continue;
-      const std::vector<std::int64_t> sizes = batch->sizes(model);
-      std::vector<std::int32_t> empty;
-      for (std::int32_t label = 0; label < std::ssize(sizes); ++label) {
-        if (sizes[label] == 0) empty.push_back(label);
-      }
-      const core::RowList rows = batch->farthest_rows(model, std::ssize(empty));
-      batch->refill(model, rows, std::span(empty).first(rows.size()));
-    }
-  } while (!std::ranges::all_of(statuses, &Status::stopped));
+/// Makes backends of which those on a card follow `plan`.
+inline core::Dataset::MakeBackend with_plan(const cuda::Plan& plan) {
+  return [plan](core::Place place, const core::Task& task) {
+    return place == core::Place::card ? cuda::make_backend(task, plan) : make_backend(place, task);
+  };
+}
 
-  LloydResult result{batch->finish(), {}, {}};
+/// Runs one batch to its end.
+inline LloydResult run_lloyd(core::Dataset& data, std::span<const core::Centers> starts,
+                             const StopRule& rule) {
+  core::Batch batch(data, starts);
+  const std::vector<Status> statuses = core::iterate(batch, rule, [](auto... /*progress*/) {});
+  LloydResult result{batch.finish(), {}, {}};
   for (int model = 0; model < std::ssize(statuses); ++model) {
     result.iterations.push_back(statuses[model].iterations);
-    result.centers.push_back(batch->centers(model));
+    result.centers.push_back(batch.centers(model));
   }
   return result;
 }

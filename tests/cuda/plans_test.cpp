@@ -80,11 +80,14 @@ TEST_F(Plans, SumsOfFloatsAgreeFromSubnormalToHuge) {
 
 TEST_F(Plans, APassCanBeCanceledBetweenItsParts) {
   const Job job{gaussian(300, 4).as<float>(), {5}};
-  core::Monitor monitor([](const Progress&) { return false; });
-  const auto backend =
-      cuda::make_backend(job.task(Device::cuda(), monitor), {.terms_per_launch = 2000});
+  // The first report comes before any pass.
+  const auto cancel = [first = true](const Progress&) mutable {
+    return std::exchange(first, false);
+  };
+  core::Dataset data(job.points.view(), FitOptions{.progress = cancel}, Device::cuda(), {},
+                     with_plan({.terms_per_launch = 2000}));
   std::this_thread::sleep_for(std::chrono::milliseconds(60));  // until a poll is due
-  EXPECT_THROW(static_cast<void>(job.run(*backend)), Canceled);
+  EXPECT_THROW(core::Batch(data, core::Centers(20, 1.0)).finish(), Canceled);
 }
 
 TEST_F(Screens, Float16DecidesNearlyAllOrdinaryRows) {

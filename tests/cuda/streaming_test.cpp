@@ -57,14 +57,14 @@ TEST_F(Streaming, ReadsASourceOnTheCallingThreadAndPassesItsErrorOn) {
   }
 }
 
-// Stretches of more than one slice, in any order and whatever was announced.
+// Ranges of more than one slice, in any order and whatever was announced.
 #ifdef __SANITIZE_THREAD__
 constexpr int packing_threads = 1;  // packaged oneTBB is not instrumented
 #else
 constexpr int packing_threads = 3;
 #endif
 
-TEST_F(Streaming, DeliversAnyStretchOfAnyLayout) {
+TEST_F(Streaming, DeliversAnyRangeOfAnyLayout) {
   constexpr std::int64_t cols = 3;
   constexpr std::int64_t chunk = 400'000;
   constexpr std::int64_t rows = chunk + 7;
@@ -76,19 +76,19 @@ TEST_F(Streaming, DeliversAnyStretchOfAnyLayout) {
       {}, Metric::euclidean, MemorySpace::host, cuda::describe_card(0), nullptr, memory, monitor};
   for (const Strides strides : {Strides{cols, 1}, {1, rows + 5}, {cols + 1, 1}, {-2 * cols, 2}}) {
     const double* data = values.data() + (strides.row < 0 ? (1 - rows) * strides.row : 0);
-    const core::Task task{MatrixView(data, rows, cols, strides), Metric::euclidean,
-                          Device::cuda().with_threads(packing_threads), 0, &monitor};
-    const auto feed = cuda::make_feed(context, task, chunk);
-    using Step = std::pair<core::Stretch, core::Stretch>;
-    for (const auto& [stretch, next] : {Step{{chunk, 7}, {0, chunk}}, Step{{0, chunk}, {chunk, 7}},
-                                        Step{{5, 2}, {9, 1}}, Step{{5, 2}, {}}}) {
-      const AnyMatrix part = feed->load(stretch, next).points;
+    const auto feed =
+        cuda::make_feed(context, MatrixView(data, rows, cols, strides), chunk, packing_threads);
+    using Step = std::pair<RowRange, RowRange>;
+    for (const auto& [range, next] :
+         {Step{{chunk, rows}, {0, chunk}}, Step{{0, chunk}, {chunk, rows}}, Step{{5, 7}, {9, 10}},
+          Step{{5, 7}, {}}}) {
+      const AnyMatrix part = feed->load(range, next);
       const auto copy = context.download(static_cast<const double*>(part.data), part.rows * cols);
-      ASSERT_EQ(part.rows, stretch.count);
+      ASSERT_EQ(part.rows, range.size());
       for (std::int64_t row = 0; row < part.rows; row += row % 5 + 1) {
         const std::int64_t col = row % cols;
         ASSERT_EQ(copy[row * part.strides.row + col * part.strides.col],
-                  data[(stretch.first + row) * strides.row + col * strides.col]);
+                  data[(range.begin + row) * strides.row + col * strides.col]);
       }
     }
   }

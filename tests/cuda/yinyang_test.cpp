@@ -102,19 +102,20 @@ class YinyangJumps : public TensorCoreTest {
     counts_.emplace(std::vector<cuda::Tally>(1));
     const cuda::Plan plan{
         .half_tile = {1, 2, 32, true}, .yinyang = Use::always, .tally = counts_->data()};
-    backend_ =
-        cuda::make_backend({points_.view(), Metric::euclidean, Device::cuda(), 0, &monitor_}, plan);
-    backend_->prepare();
-    batch_ = backend_->start({{points_.values.begin(), points_.values.begin() + k * cols}});
+    data_.emplace(points_.view(), FitOptions{}, Device::cuda(), core::Demand{}, with_plan(plan));
+    const core::Centers start(points_.values.begin(), points_.values.begin() + k * cols);
+    model_ = data_->backend().place_models(data_->format(), {&start, 1});
+    updater_ = model_->updater(points_.rows);
+    assigner_ = data_->sole_block()->assigner(*model_, {updater_.get()});
 
     // Long moves in the last group break every row's own bound, but leave the other groups' lower
     // bounds.
     for (const int label : {200, 210}) {
-      batch_->assign_and_accumulate();
+      assigner_->assign();
       jump(label, label - 64, {label, label + k}, label + 1, 1);
     }
     const cuda::Tally before = counts_->to_host().front();
-    batch_->assign_and_accumulate();
+    assigner_->assign();
     const cuda::Tally after = counts_->to_host().front();
     ASSERT_LT(after.half_centers - before.half_centers,
               (after.half_rows - before.half_rows) * k / 2);
@@ -126,27 +127,29 @@ class YinyangJumps : public TensorCoreTest {
     for (int i = 0; i < std::ssize(former); ++i) clusters.push_back(first_heir + i % heirs);
     former.push_back(row);
     clusters.push_back(label);
-    batch_->refill(0, former, clusters);
-    batch_->update({0, 100});
+    updater_->mark_refilled(0);
+    assigner_->refill(0, former, clusters);
+    updater_->update({0, 100});
   }
 
   /// Checks all labels, and returns that of the first lone row.
   int final_label() {
-    batch_->finish();
+    assigner_->label(std::array{0});
     Labels labels(points_.rows);
-    require_success(cudaMemcpy(labels.data(), batch_->labeling(0).labels,
+    require_success(cudaMemcpy(labels.data(), assigner_->labeling(0).labels,
                                labels.size() * sizeof labels[0], cudaMemcpyDeviceToHost));
-    const core::Centers centers = batch_->centers(0);
+    const core::Centers centers = model_->centers(0);
     EXPECT_EQ(labels, nearest_labels(points_.view(), MatrixView(centers.data(), k, cols)));
     return labels[first_lone_row];
   }
 
  private:
   Table points_{stray_row + 1 + idle_rows, cols};
-  core::Monitor monitor_{{}};
   std::optional<DeviceArray<cuda::Tally>> counts_;
-  std::unique_ptr<core::Backend> backend_;
-  std::unique_ptr<core::Batch> batch_;
+  std::optional<core::Dataset> data_;
+  std::unique_ptr<core::ModelSet> model_;
+  std::unique_ptr<core::Updater> updater_;
+  std::unique_ptr<core::Assigner> assigner_;
 };
 
 // This needs the group's drift, and a row's own bound that allows for the groups that it skipped.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "data/batch.hpp"
 #include "tests/support/matrix.hpp"
 
 namespace warpmeans::test {
@@ -59,6 +60,18 @@ TEST(ManyRows, OffsetsPassInt32) {
   for (int row = 0; row < 5; ++row) bytes[row * stride] = static_cast<std::uint8_t>(row * row);
   const auto result = fit(MatrixView(bytes.get(), 5, 1, {stride, 1}), {.k = 1});
   EXPECT_EQ(result.centers[0], 6);
+}
+
+TEST(ManyRows, SumsOutgrowTheLimbsOfOneBlock) {
+  // Each row adds nearly 2^32 to the top limb of the values, so 2^31 of them would overflow it.
+  constexpr std::int64_t rows = (std::int64_t{1} << 31) + (1 << 22);
+  constexpr float value = 256 - 0x1p-16F;
+  const MatrixView<float> points(&value, rows, 1, {0, 0});
+  core::Dataset data(points, FitOptions{.memory_limit = 1 << 26}, Device::cpu(), {});
+  core::Batch batch(data, core::Centers{0});
+  batch.step({0, 1});
+  EXPECT_EQ(batch.centers(0), core::Centers{value});
+  EXPECT_EQ(batch.sizes(0), core::RowList{rows});
 }
 
 TEST(ManyRows, ASweepEstimatesItsSilhouettesUnlessToldNotTo) {

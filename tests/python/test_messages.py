@@ -16,7 +16,7 @@ X = np.arange(12.0).reshape(6, 2)
         (lambda: KMeans(2, n_threads=5000).fit(X), "^n_threads must be from"),
         (lambda: KMeans(1, init=[[0, 1e200]]).fit(X), "row 0, column 1 of init"),
         (lambda: KMeans(2).fit(X * 1e200), "row 0, column 1 of X is"),
-        (lambda: KMeans(2).fit(np.broadcast_to(1.0, (2**31, 1))), "^X must have from 1 to"),
+        (lambda: KMeans(2).fit(np.broadcast_to(1.0, (2**39, 1))), "^X must have from 1 to"),
     ],
 )
 def test_the_parameter_is_named(call, message):

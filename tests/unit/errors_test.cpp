@@ -61,7 +61,7 @@ TEST_F(Errors, DescribeABadView) {
     return fit(MatrixView(data, rows, cols), {.k = 1});
   };
   EXPECT_ERROR(InvalidArgument, "rows, not 0", fit_view(points.data, 0, 2));
-  EXPECT_ERROR(InvalidArgument, "rows, not 2147483648", fit_view(points.data, 1LL << 31, 2));
+  EXPECT_ERROR(InvalidArgument, "rows, not 549755813888", fit_view(points.data, 1LL << 39, 2));
   EXPECT_ERROR(InvalidArgument, "columns, not 0", fit_view(points.data, 4, 0));
   EXPECT_ERROR(InvalidArgument, "columns, not 1048577", fit_view(points.data, 1, (1 << 20) + 1));
   EXPECT_ERROR(InvalidArgument, "points must not be a null", fit_view(nullptr, 4, 2));

@@ -20,6 +20,9 @@ namespace warpmeans {
 /// What the whole potential is worth when a round starts.
 inline constexpr double round_points = 0x1p40;
 
+/// The most candidates that a step can weigh.
+inline constexpr int max_seed_trials = 1 << 10;
+
 struct SeedRound {
   std::uint64_t pool_key;
   std::uint64_t candidate_key;

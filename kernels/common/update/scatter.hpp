@@ -46,6 +46,10 @@ struct ScatterSums {
     distances.add(other.distances);
   }
 
+  void carry() {
+    for (ExactSum* sum : {&weight, &squares, &distances}) sum->carry();
+  }
+
   [[nodiscard]] Scatter value(bool weighted) const {
     return {rows, weighted ? weight.value() : static_cast<double>(rows), squares.value(),
             distances.value()};

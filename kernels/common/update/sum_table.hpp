@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "kernels/common/exact_sum.hpp"
 
@@ -39,8 +40,22 @@ struct SumTable {
     return weighted ? read_sum(slab + weight_word, weight_layout) : wide_count(slab[count_word]);
   }
 
-  [[nodiscard]] WM_SHARED WideReal sum(const std::int64_t* slab, int col) const {
-    return read_sum(slab + header + col, layout, stride);
+  /// For a cluster that has rows.
+  void mean(const std::int64_t* slab, int cols, double* values) const {
+    const WideReal total = weight(slab);
+    for (int col = 0; col < cols; ++col) {
+      values[col] = mean_of(read_sum(slab + header + col, layout, stride), total);
+    }
+  }
+
+  /// `carry_limbs` for every sum of some slabs.
+  void carry(std::span<std::int64_t> slabs) const {
+    for (std::size_t first = 0; first < slabs.size(); first += size) {
+      carry_limbs(&slabs[first + weight_word], weight_layout.limbs);
+      for (int col = 0; col < stride; ++col) {
+        carry_limbs(&slabs[first + header + col], layout.limbs, stride);
+      }
+    }
   }
 
   /// The word of a slab that holds what limb `limb` of the layout `from` does, or -1 if the sum has

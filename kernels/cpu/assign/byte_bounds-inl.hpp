@@ -125,7 +125,7 @@ inline void encode_rows(const ScreenedRows& source, std::int64_t first_panel, st
   }
 }
 
-inline void encode_center(const double* center, int cols, const Scaling& scaling,
+inline void encode_center(const double* center, int cols, const ScreenScaling& scaling,
                           const Workspace& workspace, Word* code) {
   for (int col = 0; col < cols; ++col) {
     workspace.scaled[col] = static_cast<float>((center[col] - scaling.origin[col]) * scaling.scale);

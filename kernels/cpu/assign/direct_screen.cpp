@@ -38,7 +38,7 @@ int center_words(int cols) { return values_word + round_up(cols, 16); }
 void encode_rows(const ScreenedRows& /*source*/, std::int64_t /*first_panel*/,
                  std::int64_t /*panels*/, const Workspace& /*workspace*/, Word* /*codes*/) {}
 
-void encode_center(const double* center, int cols, const Scaling& scaling,
+void encode_center(const double* center, int cols, const ScreenScaling& scaling,
                    const Workspace& /*workspace*/, Word* code) {
   double square = 0;
   for (int col = 0; col < cols; ++col) {

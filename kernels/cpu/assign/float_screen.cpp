@@ -51,7 +51,7 @@ void encode_rows(const ScreenedRows& source, std::int64_t first_panel, std::int6
   }
 }
 
-void encode_center(const double* center, int cols, const Scaling& scaling,
+void encode_center(const double* center, int cols, const ScreenScaling& scaling,
                    const Workspace& /*workspace*/, Word* code) {
   CenterHeader header{};
   for (int col = 0; col < cols; ++col) {

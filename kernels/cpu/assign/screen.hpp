@@ -71,7 +71,7 @@ struct Workspace {
 struct ScreenedRows {
   Rows rows;
   RowOrder order;
-  Scaling scaling;
+  ScreenScaling scaling;
 };
 
 /// What a screen needs of one model for one pass.
@@ -117,7 +117,7 @@ struct Screen {
   int (*center_words)(int cols);
   void (*encode_rows)(const ScreenedRows&, std::int64_t first_panel, std::int64_t panels,
                       const Workspace&, Word* codes);
-  void (*encode_center)(const double* center, int cols, const Scaling&, const Workspace&,
+  void (*encode_center)(const double* center, int cols, const ScreenScaling&, const Workspace&,
                         Word* code);
   /// Labels the rows of whole tiles, whose `codes` are given. If `moves` is given, lists the rows
   /// that changed there and returns their number.

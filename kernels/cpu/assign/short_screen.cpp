@@ -90,7 +90,7 @@ void encode_rows(const ScreenedRows& source, std::int64_t first_panel, std::int6
 }
 
 /// Stores -c and starts at |c|^2 / 2, rounded down, so that a score is |c|^2 / 2 - x.c.
-void encode_center(const double* center, int cols, const Scaling& scaling,
+void encode_center(const double* center, int cols, const ScreenScaling& scaling,
                    const Workspace& /*workspace*/, Word* code) {
   double square = 0;
   for (int col = 0; col < cols; ++col) {

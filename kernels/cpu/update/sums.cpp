@@ -5,8 +5,6 @@
 #include <atomic>
 #include <thread>
 
-#include "kernels/common/update/center.hpp"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/update/sums.cpp"
 #include <hwy/foreach_target.h>
@@ -134,11 +132,11 @@ HWY_INLINE void take_means(const std::int64_t* HWY_RESTRICT sums, SumLayout layo
   }
 }
 
-void take_center(const Rows& rows, const SumTable& table, const std::int64_t* slab,
+void take_center(CenterFormat format, const SumTable& table, const std::int64_t* slab,
                  const double* previous, double* center) {
   const WideReal weight = table.weight(slab);
   const std::int64_t* sums = slab + table.header;
-  const std::int64_t stride = padded(rows.cols);
+  const std::int64_t stride = table.stride;
   const int low = table.layout.low;
   // With a constant number of limbs, the compiler vectorizes across the columns.
   switch (table.layout.limbs) {
@@ -148,7 +146,7 @@ void take_center(const Rows& rows, const SumTable& table, const std::int64_t* sl
     case 4: take_means(sums, {low, 4}, stride, weight, center); break;
     default: take_means(sums, table.layout, stride, weight, center);
   }
-  finish_center(center, previous, rows);
+  finish_center(center, previous, format);
 }
 
 void add_exactly(std::span<const double> values, ExactSum& sum) {
@@ -196,9 +194,9 @@ void apply_moves(const Rows& rows, std::span<const Move> moves, const Slabs& sla
   HWY_DYNAMIC_DISPATCH(apply_moves)(rows, moves, slabs, staged);
 }
 
-void take_center(const Rows& rows, const SumTable& table, const std::int64_t* slab,
+void take_center(CenterFormat format, const SumTable& table, const std::int64_t* slab,
                  const double* previous, double* center) {
-  HWY_DYNAMIC_DISPATCH(take_center)(rows, table, slab, previous, center);
+  HWY_DYNAMIC_DISPATCH(take_center)(format, table, slab, previous, center);
 }
 
 void add_exactly(std::span<const double> values, ExactSum& sum) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/common/update/center.hpp"
 #include "kernels/common/update/sum_table.hpp"
 #include "kernels/cpu/assign/screen.hpp"
 
@@ -26,7 +27,7 @@ struct Slabs : SumTable {
 void apply_moves(const Rows& rows, std::span<const Move> moves, const Slabs& slabs, double* staged);
 
 /// The center of a cluster that has rows, padded.
-void take_center(const Rows& rows, const SumTable& table, const std::int64_t* slab,
+void take_center(CenterFormat format, const SumTable& table, const std::int64_t* slab,
                  const double* previous, double* center);
 
 /// Adds values that are not negative.

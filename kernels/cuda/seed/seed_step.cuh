@@ -9,7 +9,6 @@
 
 #include "kernels/cuda/block_reduce.cuh"
 #include "kernels/cuda/seed/seed_pool.cuh"
-#include "runtime/checks.hpp"
 
 namespace warpmeans::cuda {
 
@@ -162,7 +161,7 @@ __device__ __forceinline__ double distance_to_candidates(const Rows& rows, const
 
 /// Adds up what each candidate would remove from the pool's points.
 static __global__ void __launch_bounds__(block_threads, 3) judge_candidates(Seeding seeding) {
-  __shared__ SharedSum gains[core::max_trials];
+  __shared__ SharedSum gains[max_seed_trials];
   const auto model = static_cast<int>(blockIdx.x / seeding.max_slices);
   const auto slice = static_cast<int>(blockIdx.x % seeding.max_slices);
   const Round& round = seeding.rounds[model];

@@ -1,4 +1,5 @@
-// Brings the clusters' exact sums up to date, from the rows that changed cluster.
+// Brings the clusters' exact sums up to date, from the rows that changed cluster. Launched by
+// src/backends/cuda/update/cluster_sums.cu.
 //
 // A block takes a range of rows of one model. If many of them moved, as at small k or in the first
 // iteration, it sums them in a table in shared memory, a slice of the columns at a time, and global
@@ -174,7 +175,7 @@ class Accumulator {
 
   /// Whatever the order of the changes, the crossings of 0 add up to the final occupancy.
   __device__ __forceinline__ void resize(int label, int change) const {
-    const int before = atomicAdd(&sums_.sizes[shape_.first + label], change);
+    const std::int64_t before = add_global(&sums_.sizes[shape_.first + label], change);
     const int crossing = (before + change != 0 ? 1 : 0) - (before != 0 ? 1 : 0);
     if (crossing != 0) atomicAdd(&sums_.occupied[model_], crossing);
   }

@@ -1,5 +1,5 @@
-// Between a batch's own sums and the table that chunks and ranks share. A batch updates from a
-// copy of the totals in its own arrangement, and keeps its own sums for the rows that move next.
+// Between an Updater's own sums and the table that the ranks add up. It updates from a copy of the
+// totals in its own arrangement, and keeps its own sums for the rows that move next.
 #pragma once
 
 #include <cstdint>
@@ -22,19 +22,28 @@ __device__ __forceinline__ void for_each_limb(const Sums& sums, const SumTable& 
   }
 }
 
+/// Applies `carry_limbs` to every sum.
 static __global__ void __launch_bounds__(block_threads)
-    export_sums(Sums sums, Shape model, SumTable table, std::int64_t* slabs) {
-  const std::int64_t* own = sums.cell(model.first, 0, 0);
-  for_each_limb(sums, table, model.k,
-                [&](std::int64_t cluster, std::int64_t at, std::int64_t word) {
-                  if (word >= 0) slabs[cluster * table.size + word] += own[at];
-                });
-  for (std::int64_t cluster = grid_rank(); cluster < model.k; cluster += grid_size()) {
-    slabs[cluster * table.size + SumTable::count_word] += sums.sizes[model.first + cluster];
+    carry_sums(Sums sums, std::int64_t clusters) {
+  for (std::int64_t item = grid_rank(); item < clusters * sums.width; item += grid_size()) {
+    carry_limbs(sums.cell(item / sums.width, 0, static_cast<int>(item % sums.width)),
+                sums.layout.limbs, sums.width);
   }
 }
 
-/// For all `clusters` of the batch. `sums.occupied` starts at zero.
+/// Writes the sums to slabs that start at zero.
+static __global__ void __launch_bounds__(block_threads)
+    export_sums(Sums sums, std::int64_t clusters, SumTable table, std::int64_t* slabs) {
+  for_each_limb(sums, table, clusters,
+                [&](std::int64_t cluster, std::int64_t at, std::int64_t word) {
+                  if (word >= 0) slabs[cluster * table.size + word] = sums.limbs[at];
+                });
+  for (std::int64_t cluster = grid_rank(); cluster < clusters; cluster += grid_size()) {
+    slabs[cluster * table.size + SumTable::count_word] = sums.sizes[cluster];
+  }
+}
+
+/// Reads them back. `sums.occupied` starts at zero.
 static __global__ void __launch_bounds__(block_threads)
     import_sums(Sums sums, Models models, std::int64_t clusters, SumTable table,
                 const std::int64_t* slabs) {
@@ -44,7 +53,7 @@ static __global__ void __launch_bounds__(block_threads)
                 });
   for (std::int64_t cluster = grid_rank(); cluster < clusters; cluster += grid_size()) {
     const std::int64_t size = slabs[cluster * table.size + SumTable::count_word];
-    sums.sizes[cluster] = static_cast<std::int32_t>(size);
+    sums.sizes[cluster] = size;
     if (size != 0) atomicAdd(&sums.occupied[models.model_of(cluster)], 1);
   }
 }

@@ -1,4 +1,5 @@
 // Moves the centers to their means and applies the stop rule, with no help from the host.
+// src/backends/cuda/update/updater.cu launches `move_centers` and then `advance_models`.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@
 namespace warpmeans::cuda {
 
 struct Update {
-  Rows rows;
+  CenterFormat format;
   Models models;
   Sums sums;
   /// By cluster: room for the new center, and its canonical distance from the old.
@@ -33,21 +34,22 @@ struct Update {
 /// By a whole block.
 __device__ __forceinline__ void take_mean(const Update& update, std::int64_t cluster,
                                           const double* previous, double* mean) {
-  const Rows& rows = update.rows;
+  const CenterFormat& format = update.format;
   const Sums& sums = update.sums;
   const auto sum = [&](int col) {
     return read_sum(sums.cell(cluster, 0, col), sums.layout, sums.width);
   };
-  const WideReal total = rows.weights != nullptr ? sum(rows.cols) : wide_count(sums.sizes[cluster]);
+  const WideReal total =
+      sums.width > format.cols ? sum(format.cols) : wide_count(sums.sizes[cluster]);
   // Only cosine needs the whole mean before it can finish a value.
-  const bool cosine = rows.scales != nullptr;
-  for (int col = thread_rank(); col < rows.cols; col += block_size()) {
+  const bool cosine = format.unit_length;
+  for (int col = thread_rank(); col < format.cols; col += block_size()) {
     const double value = mean_of(sum(col), total);
-    mean[col] = cosine ? value : round_to_output(value, rows.type);
+    mean[col] = cosine ? value : round_to_output(value, format.type);
   }
   __syncthreads();
   if (!cosine) return;
-  if (thread_rank() == 0) finish_center(mean, previous, rows);
+  if (thread_rank() == 0) finish_center(mean, previous, format);
   __syncthreads();
 }
 
@@ -61,11 +63,12 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     if (thread_rank() == 0) update.shifts[cluster] = 0;
     return;
   }
-  const int cols = update.rows.cols;
+  const int cols = update.format.cols;
   double* center = update.models.centers + cluster * cols;
   double* mean = update.means + cluster * cols;
   take_mean(update, cluster, center, mean);
 
+  // Measure the shift, and replace the center.
   const Subwarp subwarp(cols);
   const double shift = subwarp.in_block() == 0 ? subwarp.distance(mean, center) : 0;
   __syncthreads();
@@ -79,6 +82,8 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   const bool lists = update.moved.lists != nullptr;
   if (thread_rank() == 0 && lists) update.moved.stayed[cluster] = stayed;
   if (stayed) return;
+
+  // Record the move for the bounds, and renew the screens' copies of the center.
   int position = 0;
   if (thread_rank() == 0) {
     position = atomicAdd(&update.notes[model].moved, 1);
@@ -90,6 +95,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   if (thread_rank() == 0 && halves.groups.payoffs != nullptr) {
     note_move(halves, model, shape, label, shift);
   }
+  if (floats.centers == nullptr) return;  // streamed blocks make their own copies
   copy_center(mean, cols, shape, label, floats, halves);
   if (lists) list_moved_center(update.moved, halves, shape, label, position);
 }
@@ -98,7 +104,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
 /// matter, so all blocks leave at the first that any of them finds.
 __device__ __forceinline__ void test_gaps(const Update& update, const StopRule& rule,
                                           const BlockCoord& coord) {
-  const int cols = update.rows.cols;
+  const int cols = update.format.cols;
   const Subwarp subwarp(cols);
   const Shape shape = update.models.shapes[coord.model];
   const double* centers = update.models.centers + shape.first * cols;
@@ -130,6 +136,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   const bool must_refill = update.must_refill(coord.model);
   const Shape shape = update.models.shapes[coord.model];
   const int moved = notes.moved;
+  // Loosen the bounds by the moves, and test the stop rule.
   if (moved != 0) {
     for (std::int64_t cluster = shape.first + coord.block * block_threads + thread_rank();
          cluster < shape.first + shape.k; cluster += coord.blocks * block_threads) {
@@ -139,6 +146,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
     }
     if (rule.needs_gaps(status)) test_gaps(update, rule, coord);
   }
+  // The last block to finish sets the status.
   if (!arrives_last(&notes.arrivals, coord.blocks)) return;
   if (update.moved.lists != nullptr) close_moved_list(update.moved, shape, coord.model, moved);
   if (thread_rank() != 0) return;

@@ -27,10 +27,10 @@ core::Solution from_seeds(core::Dataset& data, std::int32_t k, const FitOptions&
   core::number_canonically(solution);
 
   // The new numbers may break ties differently, so the rows are labeled and counted afresh.
-  const auto batch = data.backend().start({solution.centers});
-  batch->finish();
-  core::measure_clusters(data, *batch, {{0, &solution}});
-  if (labels) data.backend().write_labels(batch->labeling(0), *labels);
+  core::Batch batch(data, solution.centers);
+  batch.finish();
+  core::measure_clusters(data, batch, {{0, &solution}});
+  if (labels) batch.write_labels(0, *labels);
   return std::move(solution);
 }
 
@@ -64,7 +64,7 @@ Fit<Real> run_fit(const AnyMatrix& points, const FitOptions& options, const Devi
                                       : from_seeds(data, k, options, rule, target);
   if (!all_rows) {
     data.monitor().report({Stage::labeling});
-    data.backend().predict(solution.centers, labels.data());
+    core::label_rows(data, solution.centers, labels.data());
   }
   return {core::to_model<Real>(data, solution), std::move(labels)};
 }

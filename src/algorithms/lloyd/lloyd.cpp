@@ -1,7 +1,6 @@
 #include "algorithms/lloyd/lloyd.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -21,15 +20,13 @@ void refill_empty_clusters(Batch& batch, int model) {
   batch.refill(model, rows, std::span(empty).first(rows.size()));
 }
 
-/// Steps the batch until every model has stopped. After each step it calls report(models stopped,
-/// most iterations).
-template <class Report>
-std::vector<Status> iterate(Batch& batch, const StopRule& rule, Report report) {
+}  // namespace
+
+std::vector<Status> iterate(Batch& batch, const StopRule& rule,
+                            const std::function<void(std::int64_t, std::int32_t)>& report) {
   report(0, 0);
   for (;;) {
-    batch.assign_and_accumulate();
-    batch.update(rule);
-    const std::vector<Status> statuses = batch.read_progress();
+    const std::vector<Status> statuses = batch.step(rule);
     std::int64_t stopped = 0;
     std::int32_t iterations = 0;
     for (int model = 0; model < std::ssize(statuses); ++model) {
@@ -43,12 +40,10 @@ std::vector<Status> iterate(Batch& batch, const StopRule& rule, Report report) {
   }
 }
 
-}  // namespace
-
 Starts seeded_starts(Dataset& data, std::int32_t k, const SeedPlan& plan) {
   Starts starts;
   for (const RowList& rows : choose_seeds(data, k, plan)) {
-    starts.push_back(data.as_start(data.backend().read_rows(rows)));
+    starts.push_back(data.as_start(read_rows(data, rows)));
   }
   return starts;
 }
@@ -62,19 +57,19 @@ std::vector<Solution> solve(Dataset& data, std::span<const std::int32_t> ks, con
 
   std::vector<Solution> best(ks.size());
   for (std::size_t first = 0; first < job_ks.size();) {
-    const std::size_t size = data.batch_size(std::span(job_ks).subspan(first));
+    const std::size_t size = batch_size(data, std::span(job_ks).subspan(first));
     std::vector<Centers> models;
     for (std::size_t job = first; job < first + size; ++job) {
       const auto start = starts[job % restarts].begin();
       models.emplace_back(start, start + std::int64_t{job_ks[job]} * data.cols());
     }
-    const auto batch = data.backend().start(std::move(models));
+    Batch batch(data, models);
     const std::vector<Status> statuses =
-        iterate(*batch, rule, [&](std::int64_t stopped, std::int32_t iterations) {
+        iterate(batch, rule, [&](std::int64_t stopped, std::int32_t iterations) {
           const std::int64_t done = static_cast<std::int64_t>(first) + stopped;
           data.monitor().report({Stage::iterating, done, std::ssize(job_ks), iterations});
         });
-    const std::vector<double> inertias = batch->finish();
+    const std::vector<double> inertias = batch.finish();
 
     std::map<Solution*, int> winners;
     for (std::size_t model = 0; model < size; ++model) {
@@ -86,19 +81,20 @@ std::vector<Solution> solve(Dataset& data, std::span<const std::int32_t> ks, con
     }
     std::map<int, Solution*> by_model;
     for (const auto& [solution, model] : winners) {
-      *solution = {batch->centers(model), inertias[model], statuses[model], {}};
+      *solution = {batch.centers(model), inertias[model], statuses[model], {}};
       by_model[model] = solution;
       if (!labels) continue;
-      for (const std::int64_t rows : batch->sizes(model)) solution->clusters.push_back({rows});
-      data.backend().write_labels(batch->labeling(model), *labels);
+      for (const std::int64_t rows : batch.sizes(model)) solution->clusters.push_back({rows});
+      batch.write_labels(model, *labels);
     }
-    if (!labels) measure_clusters(data, *batch, by_model);
+    if (!labels) measure_clusters(data, batch, by_model);
     first += size;
   }
   return best;
 }
 
-std::vector<Solution> descend(Dataset& data, std::vector<Centers> starts, const StopRule& rule) {
+std::vector<Solution> descend(Dataset& data, const std::vector<Centers>& starts,
+                              const StopRule& rule) {
   std::vector<std::int32_t> ks;
   ks.reserve(starts.size());
   for (const Centers& start : starts) {
@@ -107,31 +103,49 @@ std::vector<Solution> descend(Dataset& data, std::vector<Centers> starts, const 
   std::vector<Solution> solutions;
   solutions.reserve(starts.size());
   while (solutions.size() < starts.size()) {
-    const std::size_t size = data.batch_size(std::span(ks).subspan(solutions.size()));
-    const auto first = std::make_move_iterator(starts.begin() + std::ssize(solutions));
-    const auto batch = data.backend().start({first, first + static_cast<std::ptrdiff_t>(size)});
+    const std::size_t size = batch_size(data, std::span(ks).subspan(solutions.size()));
+    Batch batch(data, std::span(starts).subspan(solutions.size(), size));
     const std::vector<Status> statuses =
-        iterate(*batch, rule, [&](auto... /*progress*/) { data.monitor().poll(); });
-    const std::vector<double> inertias = batch->finish();
+        iterate(batch, rule, [&](auto... /*progress*/) { data.monitor().poll(); });
+    const std::vector<double> inertias = batch.finish();
     std::map<int, Solution*> by_model;
     for (int model = 0; model < std::ssize(inertias); ++model) {
-      solutions.push_back({batch->centers(model), inertias[model], statuses[model], {}});
+      solutions.push_back({batch.centers(model), inertias[model], statuses[model], {}});
       by_model[model] = &solutions.back();
     }
-    measure_clusters(data, *batch, by_model);
+    measure_clusters(data, batch, by_model);
+  }
+  return solutions;
+}
+
+std::vector<Solution> descend(Dataset& data, std::span<const Centers> starts,
+                              std::span<const Window> windows, const StopRule& rule) {
+  std::vector<Solution> solutions;
+  while (solutions.size() < starts.size()) {
+    const Window& window = windows[solutions.size()];
+    const auto k = static_cast<std::int32_t>(starts[solutions.size()].size() / window.cols);
+    Dataset part(data, window, lloyd_visits({&k, 1}, 1, rule));
+    std::vector<Centers> own;
+    for (std::size_t i = solutions.size(); i < starts.size() && windows[i] == window; ++i) {
+      own.push_back(part.as_start(starts[i]));
+    }
+    for (Solution& solution : descend(part, own, rule)) {
+      solution.inertia = part.in_callers_weights(solution.inertia);
+      solutions.push_back(std::move(solution));
+    }
   }
   return solutions;
 }
 
 void measure_clusters(Dataset& data, Batch& batch, const std::map<int, Solution*>& by_model) {
   if (by_model.empty()) return;
-  std::vector<Labeling> labelings;
+  std::vector<Clustering> labelings;
   std::vector<Centers> centers;
   for (const auto& [model, solution] : by_model) {
-    labelings.push_back(batch.labeling(model));
+    labelings.emplace_back(batch, model);
     centers.push_back(std::move(solution->centers));
   }
-  auto clusters = data.backend().scatter(labelings, centers);
+  auto clusters = scatter(data, labelings, centers);
   for (std::size_t i = 0; const auto& [model, solution] : by_model) {
     solution->centers = std::move(centers[i]);
     solution->clusters = std::move(clusters[i++]);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -10,7 +11,7 @@
 #include <vector>
 
 #include "algorithms/seeding/seeding.hpp"
-#include "data/dataset.hpp"
+#include "data/clusters.hpp"
 #include "warpmeans/fit.hpp"
 
 namespace warpmeans::core {
@@ -33,6 +34,11 @@ using Starts = std::vector<Centers>;
 
 Starts seeded_starts(Dataset& data, std::int32_t k, const SeedPlan& plan);
 
+/// Steps the batch until every model has stopped. After each step it calls report(models stopped,
+/// most iterations).
+std::vector<Status> iterate(Batch& batch, const StopRule& rule,
+                            const std::function<void(std::int64_t, std::int32_t)>& report);
+
 /// Runs every restart for every k, in as few batches as memory allows, and keeps the lowest
 /// inertia for each k, ties to the first restart. If `labels` is given there is one k, and it
 /// receives the winner's label for each row in use; its clusters are then only counted.
@@ -41,7 +47,13 @@ std::vector<Solution> solve(Dataset& data, std::span<const std::int32_t> ks, con
                             std::optional<std::int32_t*> labels = std::nullopt);
 
 /// Runs Lloyd from each start, without reporting progress.
-std::vector<Solution> descend(Dataset& data, std::vector<Centers> starts, const StopRule& rule);
+std::vector<Solution> descend(Dataset& data, const std::vector<Centers>& starts,
+                              const StopRule& rule);
+
+/// The same for models that each have their own rows and columns. Neighbors in the list with the
+/// same window share their passes. The inertias are in the caller's weights.
+std::vector<Solution> descend(Dataset& data, std::span<const Centers> starts,
+                              std::span<const Window> windows, const StopRule& rule);
 
 /// Sets the clusters of solutions whose centers are those of some models of a finished batch.
 void measure_clusters(Dataset& data, Batch& batch, const std::map<int, Solution*>& by_model);

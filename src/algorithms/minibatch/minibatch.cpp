@@ -49,8 +49,8 @@ std::uint64_t key_for(const MiniBatchOptions& options, Draw draw, std::int64_t s
 void check_options(const MiniBatchOptions& options) {
   constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
   check_range("n_init", options.n_init, 1, max_restarts);
-  check_range("init_size", options.init_size, 0, max_rows);
-  check_range("batch_size", options.batch_size, 0, max_rows);
+  check_range("init_size", options.init_size, 0, max_block_rows);
+  check_range("batch_size", options.batch_size, 0, max_block_rows);
   check_range("max_iter", options.max_iter, 0, most);
   check_range("max_no_improvement", options.max_no_improvement, 0, most);
   check_not_negative("tol", options.tol);
@@ -103,7 +103,7 @@ Centers best_start(Dataset& data, std::int32_t k, const MiniBatchOptions& option
   if (starts.size() == 1) return std::move(starts.front());
   std::vector<double> inertias;
   for (const Centers& start : starts)
-    inertias.push_back(data.backend().start({start})->finish()[0]);
+    inertias.push_back(Batch(data, start).finish(Batch::Next::nothing)[0]);
   return std::move(starts[std::ranges::min_element(inertias) - inertias.begin()]);
 }
 
@@ -118,10 +118,9 @@ MiniBatchState first_state(Dataset& data, std::int32_t k, const MiniBatchOptions
 
   data.monitor().report({Stage::seeding, 0, k});
   Sample sample = draw_sample(data, key_for(options, Draw::sample), size);
-  Centers centers;
-  GatheredRows(data, {&sample, 1}).open(0, 2.0 * k * options.n_init, [&](Dataset& rows) {
-    centers = best_start(rows, k, options);
-  });
+  SampleQueue rows(data, 2.0 * k * options.n_init);
+  rows.fill({&sample, 1});
+  Centers centers = best_start(rows.next(), k, options);
   data.monitor().report({Stage::seeding, k, k});
   return averages_at(std::move(centers), data.cols());
 }
@@ -148,11 +147,10 @@ class Stepper {
     for (std::int64_t taken = 0; taken < steps && go_on; ++taken) {
       report(state_.steps - first_step_);
       if (taken % plan_.batches == 0) {
-        pass.emplace(data_, key_for(options_, Draw::pass, state_.steps), plan_.batches,
+        pass.emplace(data_, static_cast<int>(state_.weights.size()), key_for(options_, Draw::pass, state_.steps), plan_.batches,
                      std::min(plan_.batches, steps - taken), plan_.weight_unit);
       }
-      pass->next(static_cast<int>(state_.weights.size()),
-                 [&](const BatchRows& rows) { go_on = step(rows); });
+      go_on = step(pass->next());
     }
     return go_on;
   }
@@ -284,21 +282,21 @@ class Labeler {
   }
 
   Solution measure(const Centers& centers, Status status) {
-    return measure(*data_.backend().start({centers}), centers, status);
+    Batch batch(data_, centers);
+    return measure(batch, centers, status);
   }
 
   /// `batch` has just been started with `centers`, and is left finished.
   Solution measure(Batch& batch, const Centers& centers, Status status) {
     data_.monitor().report({Stage::labeling});
     Solution solution{centers, batch.finish().front(), status, {}};
-    Labeling labeling = batch.labeling(0);
+    Clustering labeling(batch, 0);
     if (wanted_ && all_rows()) {
-      data_.backend().write_labels(labeling, labels_.data());
-      // Streamed rows would otherwise be labeled once more.
-      if (data_.streamed()) labeling = {labels_.data(), 1, labels_.space()};
+      batch.write_labels(0, labels_.data());
+      if (!batch.keeps_labels()) labeling = Labeling{labels_.data(), 1, labels_.space()};
     }
     solution.clusters.resize(centers.size() / data_.cols());
-    const auto counts = data_.backend().count_clusters({&labeling, 1});
+    const auto counts = count_clusters(data_, {&labeling, 1});
     for (const auto [label, rows] : counts.front()) solution.clusters[label].rows = rows;
     return solution;
   }
@@ -307,7 +305,7 @@ class Labeler {
   template <class Real>
   Fit<Real> result(const Solution& solution) && {
     // Rows of weight 0 have taken no part so far.
-    if (wanted_ && !all_rows()) data_.backend().predict(solution.centers, labels_.data());
+    if (wanted_ && !all_rows()) label_rows(data_, solution.centers, labels_.data());
     return {to_model<Real>(data_, solution), std::move(labels_)};
   }
 
@@ -334,7 +332,7 @@ Solution label_and_repair(Dataset& data, Labeler& labeler, Outcome& outcome, boo
                           const MiniBatchOptions& options) {
   const bool may_move = options.reassignment_ratio > 0 && (batched || !options.centers.given());
   for (int repairs = 0;; ++repairs) {
-    auto batch = data.backend().start({outcome.centers});
+    auto batch = std::make_unique<Batch>(data, outcome.centers);
     Solution solution = labeler.measure(*batch, outcome.centers, outcome.status);
     std::vector<Centers> starts;
     if (may_move && repairs < most_repairs) {

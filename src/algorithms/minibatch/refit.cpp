@@ -98,19 +98,17 @@ std::optional<Centers> refit_if_poor(Dataset& data, std::unique_ptr<Batch>& batc
   constexpr std::int64_t least_size = 8192;
   const std::int64_t size = std::max(least_size, 64 * std::int64_t{k});
   const Sample coreset = draw_coreset(data, rough, key, size);
-  std::vector<Solution> found;
-  GatheredRows(data, {&coreset, 1}).open(0, lloyd_visits({&k, 1}, 2, rule), [&](Dataset& rows) {
-    if (rows.rows() < k) return;
-    // Seating serves a few far rows. A heavy tail needs many centers moved, as new seeds do at
-    // once.
-    Starts starts{std::move(seated).value_or(rough.centers)};
-    if (!options.centers.given()) {
-      starts.push_back(seeded_starts(rows, k, {Init::kmeans_plusplus, key, 1}).front());
-    }
-    found = solve(rows, {&k, 1}, starts, rule);
-    refine(rows, found, rule, key, size > least_size ? Effort::brief : Effort::full);
-  });
-  if (found.empty()) return {};
+  SampleQueue queue(data, lloyd_visits({&k, 1}, 2, rule));
+  queue.fill({&coreset, 1});
+  Dataset& rows = queue.next();
+  if (rows.rows() < k) return {};
+  // Seating serves a few far rows. A heavy tail needs many centers moved, as new seeds do at once.
+  Starts starts{std::move(seated).value_or(rough.centers)};
+  if (!options.centers.given()) {
+    starts.push_back(seeded_starts(rows, k, {Init::kmeans_plusplus, key, 1}).front());
+  }
+  std::vector<Solution> found = solve(rows, {&k, 1}, starts, rule);
+  refine(rows, found, rule, key, size > least_size ? Effort::brief : Effort::full);
   return std::move(found.front().centers);
 }
 

@@ -14,7 +14,7 @@
 #include "algorithms/refine/reshape.hpp"
 #include "algorithms/refine/ward.hpp"
 #include "algorithms/seeding/seeding.hpp"
-#include "backends/top_rows.hpp"
+#include "backends/host/top_rows.hpp"
 #include "kernels/common/random.hpp"
 
 namespace warpmeans::core {

@@ -30,9 +30,9 @@ inline constexpr std::int64_t refined_rows = 256;
 /// With fewer rows than this for each cluster, a fit starts from the means of the seeds' clusters.
 inline constexpr std::int64_t few_rows_per_cluster = 24;
 
-/// How many batches of about `size` rows make a pass.
+/// How many batches of about `size` rows make a pass. A Pass takes at most 2^31.
 inline std::int64_t batches_in(std::int64_t rows, std::int64_t size) {
-  return size >= rows ? 1 : (rows + size / 2) / size;
+  return size >= rows ? 1 : std::min((rows + size / 2) / size, std::int64_t{1} << 31);
 }
 
 /// For `partial_fit`.

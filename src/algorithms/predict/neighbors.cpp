@@ -1,5 +1,6 @@
 #include "algorithms/predict/neighbors.hpp"
 
+#include "data/clusters.hpp"
 #include <limits>
 
 namespace warpmeans::core {
@@ -83,10 +84,9 @@ std::vector<Nearest> nearest_centers(Dataset& data, std::span<const double> poin
   std::vector<std::int32_t> labels(points.size() / cols);
   if (labels.empty()) return {};
   const std::size_t k = centers.size() / cols;
-  Dataset(data, MatrixView<double>(points.data(), labels.size(), cols), Metric::euclidean,
-          static_cast<double>(k))
-      .backend()
-      .predict(centers, labels.data());
+  Dataset table(data, MatrixView<double>(points.data(), labels.size(), cols), Metric::euclidean,
+                static_cast<double>(k));
+  label_rows(table, centers, labels.data());
   std::vector<Nearest> found;
   found.reserve(labels.size());
   for (const std::int32_t label : labels) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "data/dataset.hpp"
+#include "data/clusters.hpp"
 #include "runtime/checks.hpp"
 #include "warpmeans/error.hpp"
 
@@ -44,7 +44,7 @@ Buffer<std::int32_t> predict(const AnyMatrix& points, const AnyMatrix& centers,
   return core::together(device, [&] {
     Application call(points, centers, options, device, sizeof(std::int32_t));
     Buffer<std::int32_t> labels = call.data.result<std::int32_t>(points.rows);
-    call.data.backend().predict(call.centers, labels.data());
+    core::label_rows(call.data, call.centers, labels.data());
     return labels;
   });
 }
@@ -54,7 +54,7 @@ void predict_into(std::span<std::int32_t> labels, const AnyMatrix& points, const
   return core::together(device, [&] {
     Application call(points, centers, options, device);
     check_output("labels", labels, points.rows);
-    call.data.backend().predict(call.centers, labels.data());
+    core::label_rows(call.data, call.centers, labels.data());
   });
 }
 
@@ -63,7 +63,7 @@ double inertia(const AnyMatrix& points, const AnyMatrix& centers, const PredictO
   return core::together(device, [&] {
     Application call(points, centers, options, device);
     call.data.weigh(options.weights);
-    return call.data.in_callers_weights(call.data.backend().inertia(call.centers));
+    return call.data.in_callers_weights(core::Batch(call.data, call.centers).finish(core::Batch::Next::nothing).front());
   });
 }
 
@@ -81,7 +81,7 @@ Buffer<Real> detail::transform(const std::span<Real>* target, const AnyMatrix& p
     } else {
       distances = call.data.result<Real>(size);
     }
-    call.data.backend().transform(call.centers,
+    core::write_distances(call.data, call.centers,
                                   target != nullptr ? target->data() : distances.data());
     return distances;
   });

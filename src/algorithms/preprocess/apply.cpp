@@ -10,10 +10,10 @@ namespace warpmeans {
 namespace preprocess {
 namespace {
 
-Projection projection_of(const PcaStep& pca, bool inverse) {
+core::Projection projection_of(const PcaStep& pca, bool inverse) {
   const std::size_t cols = pca.mean.size();
   const std::size_t count = pca.scale.size();
-  Projection projection{std::vector<Coefficients>(inverse ? count : cols), pca.components,
+  core::Projection projection{std::vector<Coefficients>(inverse ? count : cols), pca.components,
                         inverse ? pca.mean : std::vector<double>(count)};
   for (std::size_t col = 0; col < cols; ++col) {
     if (!inverse) projection.origin[col].first = pca.mean[col];
@@ -31,7 +31,7 @@ Projection projection_of(const PcaStep& pca, bool inverse) {
 
 /// Each call returns what the backend does.
 struct Pass {
-  Backend& backend;
+  core::Columns& backend;
   Rows rows;
   core::Monitor& monitor;
   bool inverse;
@@ -134,10 +134,10 @@ Buffer<Real> detail::apply_step(const std::span<Real>* target, const AnyMatrix& 
                                         " values, not " + std::to_string(target->size()));
   }
   const preprocess::Pass pass{
-      input.backend(), rows_of(points), input.monitor(), inverse,
+      input.columns(), rows_of(points), input.monitor(), inverse,
       StepOutput{target != nullptr ? target->data() : result.data(), std::same_as<Real, double>}};
   const std::int64_t fault = std::visit(pass, step);
-  if (fault != preprocess::no_fault) preprocess::explain_fault(input, step, pass, fault, width);
+  if (fault != core::no_fault) preprocess::explain_fault(input, step, pass, fault, width);
   return result;
 }
 

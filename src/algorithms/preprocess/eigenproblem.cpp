@@ -41,9 +41,9 @@ double make_reflector(std::span<double> x) {
 }
 
 /// The rotation that turns (x, z) onto the first axis.
-cpu::Rotation rotation_for(double x, double z) {
+Rotation rotation_for(double x, double z) {
   if (x * x + z * z < 0x1p-900) {  // squares that underflow have lost their digits
-    return z == 0 ? cpu::Rotation{1, 0} : rotation_for(x * 0x1p400, z * 0x1p400);
+    return z == 0 ? Rotation{1, 0} : rotation_for(x * 0x1p400, z * 0x1p400);
   }
   const double length = std::sqrt(x * x + z * z);
   return {x / length, z / length};
@@ -51,12 +51,12 @@ cpu::Rotation rotation_for(double x, double z) {
 
 }  // namespace
 
-Eigenproblem::Eigenproblem(std::vector<double> matrix, std::int64_t size, int threads,
-                           core::Monitor& monitor)
+Eigenproblem::Eigenproblem(std::vector<double> matrix, std::int64_t size, core::Backend& backend)
     : size_(size),
-      side_(round_up(size, cpu::symmetric_block)),
-      monitor_(monitor),
-      threads_(threads, monitor),
+      side_(round_up(size, symmetric_block)),
+      monitor_(backend.monitor()),
+      threads_(backend.threads()),
+      kernels_(backend.host_kernels()),
       memory_(core::host_allocator(), MemorySpace::host, nullptr, 0),
       matrix_(zeros(side_ * side_)),
       diagonal_(size),
@@ -70,7 +70,7 @@ Eigenproblem::Eigenproblem(std::vector<double> matrix, std::int64_t size, int th
   }
   const double unit = power_of_two(-std::min(exponent_of(largest), 1000));
   for (std::int64_t i = 0; i < size; ++i) {
-    for (std::int64_t j = i - i % cpu::symmetric_block; j < size; ++j) {
+    for (std::int64_t j = i - i % symmetric_block; j < size; ++j) {
       matrix_[i * side_ + j] = unit * matrix[std::min(i, j) * size + std::max(i, j)];
     }
   }
@@ -108,16 +108,16 @@ void Eigenproblem::tridiagonalize() {
     v[row] = w[row] = next[row] = 0;
     std::ranges::copy(tail(row), &next[first]);
 
-    const cpu::SymmetricPass pass{matrix_.data(), side_, v.data(), w.data(), next.data()};
+    const SymmetricPass pass{matrix_.data(), side_, v.data(), w.data(), next.data()};
     const auto left = static_cast<double>(size_ - row);
     threads_.run(parts, threads_.workers_for(4 * left * left),
                  [&](std::int64_t part, int /*worker*/) {
                    double* product = &products[part * side_];
                    std::fill(product + first, product + side_, 0.0);
-                   for (std::int64_t top = part * cpu::symmetric_block; top < side_;
-                        top += parts * cpu::symmetric_block) {
-                     if (top + cpu::symmetric_block > first)
-                       cpu::update_and_multiply(pass, top, product);
+                   for (std::int64_t top = part * symmetric_block; top < side_;
+                        top += parts * symmetric_block) {
+                     if (top + symmetric_block > first)
+                       kernels_.update_and_multiply(pass, top, product);
                    }
                  });
     for (std::int64_t part = 1; part < parts; ++part) {
@@ -157,7 +157,7 @@ void Eigenproblem::sweep(std::int64_t first, std::int64_t last) {
   const double shift = diagonal_[last] - square / (half_gap + root);
 
   // Each rotation leaves a bulge outside the three diagonals, which the next one moves down.
-  std::vector<cpu::Rotation> rotations(last - first);
+  std::vector<Rotation> rotations(last - first);
   double lead = diagonal_[first] - shift;
   double bulge = off_diagonal_[first];
   for (std::int64_t i = first; i < last; ++i) {
@@ -174,7 +174,7 @@ void Eigenproblem::sweep(std::int64_t first, std::int64_t last) {
 }
 
 std::vector<double> Eigenproblem::vectors(std::int64_t count) {
-  constexpr int width = cpu::strip_width;
+  constexpr int width = strip_width;
   const std::int64_t strips = divide_up(count, width);
   const auto operations = static_cast<double>(size_ * size_ * count);
   const auto workers =
@@ -189,11 +189,11 @@ std::vector<double> Eigenproblem::vectors(std::int64_t count) {
     for (std::int64_t j = 0; j < used; ++j) strip[places_[first + j] * width + j] = 1;
     for (auto step = sweeps_.rbegin(); step != sweeps_.rend(); ++step) {
       monitor_.poll();
-      cpu::rotate_strip(step->rotations, strip + step->first * width);
+      kernels_.rotate_strip(step->rotations, strip + step->first * width);
     }
     for (std::int64_t row = size_ - 2; row >= 0; --row) {
       monitor_.poll();
-      cpu::reflect_strip(tail(row), strip + (row + 1) * width);
+      kernels_.reflect_strip(tail(row), strip + (row + 1) * width);
     }
     for (std::int64_t j = 0; j < used; ++j) {
       for (std::int64_t i = 0; i < size_; ++i) rows[(first + j) * size_ + i] = strip[i * width + j];

@@ -7,10 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/cpu/columns/eigen_steps.hpp"
-#include "runtime/memory.hpp"
-#include "runtime/monitor.hpp"
-#include "runtime/thread_pool.hpp"
+#include "backends/backend.hpp"
 
 namespace warpmeans::preprocess {
 
@@ -18,9 +15,9 @@ namespace warpmeans::preprocess {
 /// The bits depend on neither the instruction set nor the number of threads.
 class Eigenproblem {
  public:
-  /// Reads the diagonal and what is above it of the finite, row-major `matrix`. 0 threads means
-  /// every core. Throws InvalidData if the iteration fails.
-  Eigenproblem(std::vector<double> matrix, std::int64_t size, int threads, core::Monitor& monitor);
+  /// Reads the diagonal and what is above it of the finite, row-major `matrix`. Throws InvalidData
+  /// if the iteration fails.
+  Eigenproblem(std::vector<double> matrix, std::int64_t size, core::Backend& backend);
 
   /// Falling.
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
@@ -32,7 +29,7 @@ class Eigenproblem {
   /// One QR step: a rotation for each of some neighboring pairs of rows.
   struct Sweep {
     std::int64_t first;
-    std::vector<cpu::Rotation> rotations;
+    std::vector<Rotation> rotations;
   };
 
   Buffer<double> zeros(std::int64_t count);
@@ -49,7 +46,8 @@ class Eigenproblem {
   /// With padding.
   std::int64_t side_;
   core::Monitor& monitor_;
-  core::ThreadPool threads_;
+  core::ThreadPool& threads_;
+  HostKernels kernels_;
   core::Memory memory_;
   Buffer<double> matrix_;
   std::vector<double> diagonal_;

@@ -75,7 +75,7 @@ MinMaxFit fit_minmax(const AnyMatrix& points, const MinMaxOptions& options, cons
 UnitLengthStep fit_unit_length(const AnyMatrix& points, const StepOptions& options,
                                const Device& device) {
   Input input(points, options, device, Missing::refused);
-  if (!input.backend().surely_usable()) input.summarize();
+  if (!input.columns().surely_usable()) input.summarize();
   return {points.cols};
 }
 

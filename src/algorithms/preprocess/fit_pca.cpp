@@ -41,16 +41,16 @@ struct Spectrum {
   }
 };
 
-Spectrum spectrum_of(Input& input, std::span<const Coefficients> origin, const PcaOptions& options,
-                     const Device& device) {
+Spectrum spectrum_of(Input& input, std::span<const Coefficients> origin,
+                     const PcaOptions& options) {
   const std::int64_t size = input.cols();
-  std::vector<double> matrix = input.backend().scatter(origin);
+  std::vector<double> matrix = input.columns().scatter(origin);
   Spectrum spectrum;
   for (std::int64_t i = 0; i < size; ++i) spectrum.trace += matrix[i * size + i];
   if (!std::isfinite(spectrum.trace)) {
     throw InvalidData("the covariance overflows float64; scale the points down");
   }
-  Eigenproblem problem(std::move(matrix), size, device.threads(), input.monitor());
+  Eigenproblem problem(std::move(matrix), size, input.backend());
   const std::int64_t most = options.components > 0 ? options.components : size;
   double explained = 0;
   for (const double value : std::span(problem.values()).first(most)) {
@@ -103,17 +103,17 @@ Spectrum wide_spectrum(Input& input, std::span<const Coefficients> origin,
   const std::int64_t rows = input.all_rows().size();
   const std::int64_t cols = input.cols();
   Buffer<double> centered = input.result<double>(rows * cols);
-  input.backend().map_values(Formula::subtract, origin, {centered.data(), true});
+  input.columns().map_values(Formula::subtract, origin, {centered.data(), true});
   Input transposed(MatrixView<double>(centered.data(), cols, rows, {1, cols}, centered.space()),
                    options, device, Missing::refused);
   const std::vector<Coefficients> zeros(rows);
-  Spectrum spectrum = spectrum_of(transposed, zeros, options, device);
+  Spectrum spectrum = spectrum_of(transposed, zeros, options);
 
   const std::int64_t count = std::ssize(spectrum.values);
-  const Projection onto_vectors{zeros, transpose(spectrum.vectors.data(), count, rows),
-                                std::vector<double>(count)};
+  const core::Projection onto_vectors{zeros, transpose(spectrum.vectors.data(), count, rows),
+                                      std::vector<double>(count)};
   Buffer<double> product = transposed.result<double>(cols * count);
-  transposed.backend().project(onto_vectors, {product.data(), true});
+  transposed.columns().project(onto_vectors, {product.data(), true});
   centered = {};
   std::vector<double> copy;
   if (product.space() != MemorySpace::host) copy = product.to_host();
@@ -162,7 +162,7 @@ PcaFit fit_pca(const AnyMatrix& points, const PcaOptions& options, const Device&
   }
   preprocess::Spectrum spectrum = points.rows < points.cols
                                       ? preprocess::wide_spectrum(input, origin, options, device)
-                                      : preprocess::spectrum_of(input, origin, options, device);
+                                      : preprocess::spectrum_of(input, origin, options);
   const auto freedom = static_cast<double>(points.rows - 1);
   fit.total_variance = spectrum.trace / freedom;
   fit.components = std::move(spectrum.vectors);

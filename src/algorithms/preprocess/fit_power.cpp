@@ -86,7 +86,7 @@ std::vector<Summary> summarize_powers(Input& input, std::span<const Summary> col
     const double range = at(columns[col].max) - at(columns[col].min);
     scalings.push_back({at(medians[col]), range > 0 ? unit_for(range) : 1.0, lambdas[col]});
   }
-  const auto sums = input.backend().sum_columns(input.all_rows(), Curve::yeo_johnson, scalings);
+  const auto sums = input.columns().sum_columns(input.all_rows(), Curve::yeo_johnson, scalings);
   std::vector<Summary> powers(input.cols());
   std::ranges::transform(sums, scalings, powers.begin(), summary_of);
   return powers;
@@ -94,7 +94,7 @@ std::vector<Summary> summarize_powers(Input& input, std::span<const Summary> col
 
 std::vector<double> likeliest_exponents(Input& input, std::span<const Summary> columns,
                                         std::span<const double> medians) {
-  const std::vector<ColumnSums> logarithms = input.backend().sum_columns(
+  const std::vector<ColumnSums> logarithms = input.columns().sum_columns(
       input.all_rows(), Curve::signed_logarithm, std::vector<ColumnScaling>(input.cols()));
   std::vector<PeakSearch> searches;
   for (const Summary& column : columns) searches.emplace_back(safe_exponents(column));

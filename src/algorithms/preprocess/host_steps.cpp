@@ -56,7 +56,7 @@ std::int64_t change_rows(const Rows& rows, std::int64_t width, core::Monitor& mo
       if (!output.store(row * width + col, values[col])) return row * width + col;
     }
   }
-  return no_fault;
+  return core::no_fault;
 }
 
 /// One column of several donors, whose distances are summed side by side in registers.

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <string>
 
-#include "data/placement.hpp"
 #include "runtime/checks.hpp"
 #include "warpmeans/communicator.hpp"
 #include "warpmeans/error.hpp"
@@ -34,32 +33,24 @@ Summary summary_of(const ColumnSums& sums, const ColumnScaling& scaling) {
           sums.min == sums.max ? 0.0 : std::sqrt(variance) / scaling.unit};
 }
 
-void Input::open(core::Task task) {
-  if (task.device.communicator() && task.device.communicator()->size() > 1) {
+void Input::open(const Device& device, std::size_t memory_limit) {
+  if (device.communicator() && device.communicator()->size() > 1) {
     throw InvalidArgument("device",
                           "has a communicator, but a preprocessing step cannot be fitted across "
                           "ranks; fit it on one rank and send it to the others");
   }
   core::check_shape("points", points_);
-  const Device::Kind kind = task.device.kind();
-  const bool on_device = points_.space == MemorySpace::device;
-  // Device::best() leaves host input on the CPU, which ends a pass before the link could carry it.
-  if (kind == Device::Kind::cuda || (kind == Device::Kind::best && on_device)) {
-    backend_ = preprocess::make_cuda_backend(task);
-  } else if (on_device) {
-    throw DeviceError("the points are on a GPU, but a CPU device was named; use Device::best()");
-  } else {
-    if (task.memory_limit == 0) {
-      task.memory_limit = core::default_budget(points_, {.visits = 1}, task.device.threads()).limit;
-    }
-    backend_ = kind == Device::Kind::reference ? preprocess::make_reference_backend(task)
-                                               : preprocess::make_cpu_backend(task);
-  }
+  core::check_rows("points", points_.rows, core::max_block_rows);
+  // With one visit to each value, the CPU ends a pass before the link could carry it to a card.
+  const core::MemoryPlan plan(points_, device, core::budget_of(memory_limit), {.visits = 1});
+  budget_ = plan.budget();
+  backend_ = core::make_backend(plan.place(), {points_, device, &budget_, &monitor_});
+  columns_ = backend_->open_columns(points_);
   monitor_.report({Stage::preparing});
 }
 
 std::vector<ColumnSums> Input::plain_sums(RowRange range) {
-  return backend_->sum_columns(range, Curve::identity, std::vector<ColumnScaling>(cols()));
+  return columns_->sum_columns(range, Curve::identity, std::vector<ColumnScaling>(cols()));
 }
 
 bool Input::at_fault(const ColumnSums& sums, RowRange range) const {
@@ -69,7 +60,7 @@ bool Input::at_fault(const ColumnSums& sums, RowRange range) const {
 
 void Input::check_rows(RowRange range) {
   while (range.size() > 1) {
-    const RowRange half{range.first, range.first + range.size() / 2};
+    const RowRange half{range.begin, range.begin + range.size() / 2};
     const bool in_half = std::ranges::any_of(
         plain_sums(half), [&](const ColumnSums& sums) { return at_fault(sums, half); });
     range = in_half ? half : RowRange{half.end, range.end};
@@ -77,7 +68,7 @@ void Input::check_rows(RowRange range) {
   const std::vector<ColumnSums> row = plain_sums(range);
   for (int col = 0; col < cols(); ++col) {
     if (!at_fault(row[col], range)) continue;
-    core::check_values("points", {range.first, col, row[col].count > 0 ? row[col].sum : NAN});
+    core::check_values("points", {range.begin, col, row[col].count > 0 ? row[col].sum : NAN});
   }
 }
 
@@ -90,7 +81,7 @@ std::vector<Summary> Input::summarize() {
   bool settled = false;
   for (int pass = 0; pass < most_passes && !settled; ++pass) {
     const std::vector<ColumnSums> sums =
-        backend_->sum_columns(all_rows(), Curve::identity, scalings);
+        columns_->sum_columns(all_rows(), Curve::identity, scalings);
     for (const ColumnSums& column : sums) {
       if (at_fault(column, all_rows())) check_rows(all_rows());
     }
@@ -121,7 +112,7 @@ std::vector<double> Input::quantiles(std::span<const Summary> columns,
       fractions.push_back(position - std::floor(position));
     }
   }
-  const std::vector<double> neighbors = backend_->select(ranks);
+  const std::vector<double> neighbors = columns_->select(ranks);
   std::vector<double> results(fractions.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     results[i] = std::lerp(neighbors[2 * i], neighbors[2 * i + 1], fractions[i]);

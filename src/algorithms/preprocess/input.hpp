@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/columns.hpp"
-#include "data/dataset.hpp"
+#include "backends/backend.hpp"
 
 namespace warpmeans::preprocess {
 
@@ -40,10 +40,11 @@ class Input {
   template <class Options>
   Input(const AnyMatrix& points, const Options& options, const Device& device, Missing missing)
       : points_(points), missing_(missing), monitor_(options.progress) {
-    open({points, Metric::euclidean, device, options.memory_limit, &monitor_});
+    open(device, options.memory_limit);
   }
 
-  [[nodiscard]] Backend& backend() { return *backend_; }
+  [[nodiscard]] core::Columns& columns() { return *columns_; }
+  [[nodiscard]] core::Backend& backend() { return *backend_; }
   [[nodiscard]] core::Monitor& monitor() { return monitor_; }
   [[nodiscard]] int cols() const { return static_cast<int>(points_.cols); }
   [[nodiscard]] RowRange all_rows() const { return {0, points_.rows}; }
@@ -51,7 +52,7 @@ class Input {
   /// Memory where the input lives.
   template <class T>
   Buffer<T> result(std::size_t count) {
-    return {backend_->allocate_result(count * sizeof(T)), count, points_.space};
+    return {backend_->allocate_result(count * sizeof(T), points_.space), count, points_.space};
   }
 
   /// Throws InvalidData for the first value that cannot be used, or for a column without any.
@@ -64,7 +65,7 @@ class Input {
   void check_rows(RowRange range);
 
  private:
-  void open(core::Task task);
+  void open(const Device& device, std::size_t memory_limit);
   std::vector<ColumnSums> plain_sums(RowRange range);
   [[nodiscard]] bool at_fault(const ColumnSums& sums, RowRange range) const;
 
@@ -72,7 +73,9 @@ class Input {
   AnyMatrix points_;
   Missing missing_;
   core::Monitor monitor_;
-  std::unique_ptr<Backend> backend_;
+  core::Budget budget_;
+  std::unique_ptr<core::Backend> backend_;
+  std::unique_ptr<core::Columns> columns_;
 };
 
 }  // namespace warpmeans::preprocess

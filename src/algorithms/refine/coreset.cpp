@@ -9,7 +9,7 @@
 #include "algorithms/predict/neighbors.hpp"
 #include "algorithms/refine/far_rows.hpp"
 #include "algorithms/seeding/seeding.hpp"
-#include "backends/top_rows.hpp"
+#include "backends/host/top_rows.hpp"
 #include "kernels/common/random.hpp"
 
 namespace warpmeans::core {
@@ -94,10 +94,10 @@ class FarStratum {
 
   /// This is the draw of a k-means++ round, with the anchors as the seeds so far.
   RowList draw_pool(std::uint64_t key) {
-    const auto batch = data_.backend().start({anchors_});
-    batch->finish();
-    const std::int64_t capacity = std::min(data_.rows(), count_ / 2 + small_rows_ + 64);
-    return batch->draw_pool(0, {.pool_key = key,
+    Batch batch(data_, anchors_);
+    batch.finish();
+    const std::int64_t capacity = std::min({data_.rows(), count_ / 2 + small_rows_ + 64, max_block_rows});
+    return batch.draw_pool(0, {.pool_key = key,
                                 .candidate_key = 0,
                                 .potential = 1,
                                 .certain = certain_,
@@ -119,7 +119,7 @@ class FarStratum {
     std::vector<Nearest> found;
     for (std::size_t first = 0; first < rows.size(); first += block) {
       const Centers values =
-          data_.backend().read_rows(rows.subspan(first, std::min(block, rows.size() - first)));
+          read_rows(data_, rows.subspan(first, std::min(block, rows.size() - first)));
       std::ranges::copy(nearest_centers(data_, values, centers), std::back_inserter(found));
     }
     return found;

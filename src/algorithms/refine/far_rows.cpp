@@ -64,7 +64,7 @@ std::optional<Centers> seat_far_rows(Dataset& data, Batch& batch, const Solution
   RowList rows = batch.farthest_rows(0, count);
   if (rows.empty()) return {};
   std::ranges::sort(rows);
-  const Centers values = data.backend().read_rows(rows);
+  const Centers values = read_rows(data, rows);
   const std::vector<double> weights = read_weights(data, rows);
   const std::vector<Nearest> nearest = nearest_centers(data, values, from.centers);
 

@@ -8,8 +8,6 @@
 
 #include "data/sample.hpp"
 #include "kernels/common/distance.hpp"
-#include "kernels/cpu/canonical.hpp"
-#include "kernels/cpu/panel.hpp"
 
 namespace warpmeans::core {
 namespace {
@@ -17,9 +15,9 @@ namespace {
 /// Rows whose distances are measured at once. This is part of the algorithm, not a tuning value:
 /// it decides which moves a row sees.
 constexpr int block_rows = 16;
-static_assert(block_rows == cpu::panel_rows, "blocks are measured as panels");
+static_assert(block_rows == panel_height, "blocks are measured as panels");
 
-using Block = std::array<double, block_rows>;
+using Panel = std::array<double, block_rows>;
 
 }  // namespace
 
@@ -31,7 +29,7 @@ class SmallTable::Partition {
         rows_(static_cast<int>(table.weights_.size())),
         cols_(table.cols_),
         k_(static_cast<int>(start.size() / cols_)),
-        stride_(cpu::padded(cols_)),
+        stride_(round_up(cols_, distance_lanes)),
         heaviest_(std::ranges::max(table.weights_)),
         centers_(k_ * stride_),
         totals_(k_),
@@ -83,15 +81,15 @@ class SmallTable::Partition {
 
   /// Fills `squares_`, and returns how many rows the block has.
   int measure_block(std::int64_t first) {
-    cpu::panel_distances(&table_.blocks_[first * cols_], cols_, centers_.data(), k_,
-                         squares_.front().data());
+    table_.kernels_.panel_distances(&table_.blocks_[first * cols_], cols_, centers_.data(), k_,
+                                    squares_.front().data());
     return static_cast<int>(std::min<std::int64_t>(block_rows, rows_ - first));
   }
 
   void label_block(int first) {
     const int count = measure_block(first);
-    Block least = squares_.front();
-    Block nearest{};
+    Panel least = squares_.front();
+    Panel nearest{};
     for (int cluster = 1; cluster < k_; ++cluster) {
       for (int i = 0; i < block_rows; ++i) {
         nearest[i] = squares_[cluster][i] < least[i] ? cluster : nearest[i];
@@ -106,11 +104,11 @@ class SmallTable::Partition {
   /// starts are measured again when their turn comes.
   bool move_block(int first) {
     const int count = measure_block(first);
-    Block own{};
+    Panel own{};
     for (int i = 0; i < count; ++i) {
       own[i] = std::exchange(squares_[labels_[first + i]][i], std::numeric_limits<double>::max());
     }
-    Block cheapest;
+    Panel cheapest;
     cheapest.fill(std::numeric_limits<double>::infinity());
     for (int cluster = 0; cluster < k_; ++cluster) {
       for (int i = 0; i < block_rows; ++i) {
@@ -192,13 +190,14 @@ class SmallTable::Partition {
   /// W / (W + w) of each cluster for the heaviest row, which no other row's is below.
   std::vector<double> discounts_;
   /// From each center to the rows of one block.
-  std::vector<Block> squares_;
+  std::vector<Panel> squares_;
   std::vector<int> labels_;
 };
 
-SmallTable::SmallTable(Dataset& data) : cols_(data.cols()) {
+SmallTable::SmallTable(Dataset& data)
+    : cols_(data.cols()), kernels_(data.backend().host_kernels()) {
   const Sample all = draw_sample(data, 0, data.rows());
-  values_ = data.backend().read_rows(all.rows);
+  values_ = read_rows(data, all.rows);
   weights_ = all.weights.empty() ? std::vector(all.rows.size(), 1.0) : all.weights;
 
   const std::size_t size = round_up(data.rows(), block_rows) * cols_;

@@ -25,6 +25,7 @@ class SmallTable {
   class Partition;
 
   int cols_;
+  HostKernels kernels_;
   std::vector<double> values_;
   std::vector<double> weights_;
   /// The values again, column by column for each block of rows.

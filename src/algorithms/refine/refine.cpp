@@ -67,7 +67,7 @@ bool seat_while_it_gains(Dataset& data, Solution& solution, std::int32_t passes)
   int seatings = 0;
   for (; seatings < most_seatings && solution.k() > 1; ++seatings) {
     if (!may_have_far_rows(solution.clusters)) break;
-    auto batch = data.backend().start({solution.centers});
+    auto batch = std::make_unique<Batch>(data, solution.centers);
     batch->finish();
     std::optional<Centers> start = seat_far_rows(data, *batch, solution);
     batch.reset();

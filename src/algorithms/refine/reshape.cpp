@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "algorithms/refine/ward.hpp"
-#include "backends/top_rows.hpp"
+#include "backends/host/top_rows.hpp"
 #include "kernels/common/distance.hpp"
 #include "kernels/common/random.hpp"
 #include "kernels/common/rows.hpp"

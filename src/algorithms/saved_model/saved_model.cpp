@@ -54,7 +54,7 @@ Buffer<std::int32_t> predict_in_chunks(const AnyMatrix& points, std::span<const 
 
   const StepOptions applying{options.memory_limit, options.progress};
   for (std::int64_t first = 0; first < points.rows; first += chunk_rows) {
-    AnyMatrix chunk = core::rows_in(points, {first, std::min(chunk_rows, points.rows - first)});
+    AnyMatrix chunk = core::rows_in(points, {first, std::min(first + chunk_rows, points.rows)});
     try {
       for (std::size_t i = 0; i < steps.size(); ++i) {
         const std::span<double> copy(&copies[i % 2 * chunk_rows * widest],

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "backends/labels.hpp"
 #include "kernels/common/distance.hpp"
 #include "runtime/checks.hpp"
 #include "warpmeans/error.hpp"
@@ -64,16 +63,12 @@ Scores score_given(const AnyMatrix& points, MatrixView<std::int32_t> labels,
   }
   // Opening the points waits for the stream, and so for whatever wrote the labels.
   Dataset data(points, options, device, {.visits = 2});
-  Labeling labeling{labels.data, labels.strides.row, labels.space};
-  const std::vector<LabelCount> counts = data.backend().count_clusters({&labeling, 1}).front();
+  Clustering labeling({labels.data, labels.strides.row, labels.space});
+  const std::vector<LabelCount> counts = count_clusters(data, {&labeling, 1}).front();
   const auto k = static_cast<std::int32_t>(counts.size());
   check_cluster_count(k, data.rows());
-  Buffer<std::byte> numbers;
-  if (labeling.stride != 1 || counts.front().label != 0 || counts.back().label != k - 1) {
-    labeling.numbering = &counts;
-    if (!data.streamed()) {
-      numbers = renumber(labeling, points.rows, data.backend().memory(), data.monitor());
-    }
+  if (labels.strides.row != 1 || counts.front().label != 0 || counts.back().label != k - 1) {
+    labeling.numbering = counts;
   }
   Scores scores = score_labelings(data, {&labeling, 1}, {&k, 1}).front();
   check_inertia(scores.within + scores.between);
@@ -105,11 +100,11 @@ Scores score(Dataset& data, const Centers& means, std::vector<Scatter> about_mea
 
 }  // namespace
 
-std::vector<Scores> score_labelings(Dataset& data, std::span<const Labeling> labelings,
+std::vector<Scores> score_labelings(Dataset& data, std::span<const Clustering> labelings,
                                     std::span<const std::int32_t> ks) {
-  const std::vector<Centers> means = data.backend().means(labelings, ks);
+  const std::vector<Centers> means = cluster_means(data, labelings, ks);
   std::vector<Scores> scores;
-  for (std::vector<Scatter>& clusters : data.backend().scatter(labelings, means)) {
+  for (std::vector<Scatter>& clusters : scatter(data, labelings, means)) {
     scores.push_back(score(data, means[scores.size()], std::move(clusters)));
   }
   return scores;

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "data/dataset.hpp"
+#include "data/clusters.hpp"
 
 namespace warpmeans::core {
 
@@ -21,7 +21,7 @@ struct Scores {
 };
 
 /// Each labeling is contiguous and runs from 0 to its k - 1.
-std::vector<Scores> score_labelings(Dataset& data, std::span<const Labeling> labelings,
+std::vector<Scores> score_labelings(Dataset& data, std::span<const Clustering> labelings,
                                     std::span<const std::int32_t> ks);
 
 }  // namespace warpmeans::core

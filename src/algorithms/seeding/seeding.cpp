@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <unordered_map>
 #include <utility>
 
 #include "kernels/common/random.hpp"
@@ -23,7 +22,7 @@ struct Seeds {
 RowList draw_by_weight(Dataset& data, std::uint64_t restart_key, std::int64_t count) {
   const std::uint64_t key = derive_key(restart_key, Purpose::first_rows);
   return data.has_equal_weights() ? sample_rows(key, data.rows(), count)
-                                  : data.backend().draw_rows(key, count);
+                                  : draw_rows(data, key, count);
 }
 
 /// Only `max_steps` may depend on k, or fewer seeds would not be a prefix of more.
@@ -49,9 +48,9 @@ SeedRound plan_round(std::uint64_t key, std::int32_t seeds, double potential, st
 /// One pass over the data and one round for each of `group`.
 void extend(Dataset& data, std::span<Seeds* const> group, std::int32_t k, std::int32_t trials) {
   std::vector<Centers> models;
-  for (const Seeds* seeds : group) models.push_back(data.backend().read_rows(seeds->rows));
-  const auto batch = data.backend().start(std::move(models));
-  const std::vector<double> potentials = batch->finish(Batch::Next::seeding);
+  for (const Seeds* seeds : group) models.push_back(read_rows(data, seeds->rows));
+  Batch batch(data, models);
+  const std::vector<double> potentials = batch.finish(Batch::Next::seeding);
 
   std::vector<SeedRound> rounds;
   for (std::size_t i = 0; i < group.size(); ++i) {
@@ -59,7 +58,7 @@ void extend(Dataset& data, std::span<Seeds* const> group, std::int32_t k, std::i
     rounds.push_back(
         plan_round(group[i]->key, group[i]->count(), potentials[i], data.rows(), k, trials));
   }
-  const std::vector<RowList> adopted = batch->extend_seeds(rounds);
+  const std::vector<RowList> adopted = batch.extend_seeds(rounds);
   for (std::size_t i = 0; i < group.size(); ++i) {
     RowList& rows = group[i]->rows;
     rows.insert(rows.end(), adopted[i].begin(), adopted[i].end());
@@ -72,20 +71,6 @@ void extend(Dataset& data, std::span<Seeds* const> group, std::int32_t k, std::i
 
 std::uint64_t derive_key(std::uint64_t key, Purpose purpose, std::uint64_t index) {
   return random_bits(random_bits(key, static_cast<std::uint64_t>(purpose)), index);
-}
-
-RowList sample_rows(std::uint64_t key, std::int64_t rows, std::int64_t count) {
-  // The first steps of a Fisher-Yates shuffle, storing only the entries that were displaced.
-  std::unordered_map<std::int64_t, std::int64_t> displaced;
-  const auto entry = [&](std::int64_t i) -> std::int64_t& {
-    return displaced.try_emplace(i, i).first->second;
-  };
-  RowList sample(count);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const auto offset = static_cast<std::int64_t>(random_bits(key, i) % (rows - i));
-    sample[i] = std::exchange(entry(i + offset), std::int64_t{entry(i)});
-  }
-  return sample;
 }
 
 std::vector<RowList> choose_seeds(Dataset& data, std::int32_t k, const SeedPlan& plan) {
@@ -103,7 +88,7 @@ std::vector<RowList> choose_seeds(Dataset& data, std::int32_t k, const SeedPlan&
     }
     data.monitor().report({Stage::seeding, chosen, std::int64_t{k} * plan.restarts});
     if (pending.empty()) break;
-    const std::size_t size = data.batch_size(std::vector(pending.size(), k));
+    const std::size_t size = batch_size(data, std::vector(pending.size(), k));
     extend(data, std::span(pending).first(size), k, plan.trials);
   }
   std::vector<RowList> result;
@@ -117,13 +102,13 @@ Centers extend_centers(Dataset& data, Centers centers, std::int32_t k, std::uint
   for (;;) {
     const auto seeds = static_cast<std::int32_t>(centers.size() / data.cols());
     if (seeds >= k) return centers;
-    const auto batch = data.backend().start({centers});
-    const double potential = batch->finish(Batch::Next::seeding).front();
+    Batch batch(data, centers);
+    const double potential = batch.finish(Batch::Next::seeding).front();
     check_inertia(potential);
     const SeedRound round = plan_round(key, seeds, potential, data.rows(), k, trials);
-    const RowList adopted = batch->extend_seeds({&round, 1}).front();
+    const RowList adopted = batch.extend_seeds({&round, 1}).front();
     if (adopted.empty()) return centers;
-    const Centers added = data.as_start(data.backend().read_rows(adopted));
+    const Centers added = data.as_start(read_rows(data, adopted));
     centers.insert(centers.end(), added.begin(), added.end());
   }
 }
@@ -134,16 +119,14 @@ std::vector<std::int64_t> kmeans_plusplus(const AnyMatrix& points, const SeedOpt
                                           const Device& device) {
   return core::together(device, [&] {
     core::check_range("k", options.k, 1, core::max_k);
-    core::check_range("trials", options.trials, 1, core::max_trials);
+    core::check_range("trials", options.trials, 1, max_seed_trials);
     core::check_clustering_metric(options.metric);
     core::Dataset data(points, options, device, {2.0 * options.k, options.k});
     data.ranks().check_same({{"k", options.k}, {"seed", options.seed}, {"trials", options.trials}});
     data.weigh(options.weights);
     data.check_enough_rows("k", options.k);
     const core::SeedPlan plan{Init::kmeans_plusplus, options.seed, 1, options.trials};
-    core::RowList rows = core::choose_seeds(data, options.k, plan).front();
-    data.backend().locate(rows);
-    return rows;
+    return core::locate(data, core::choose_seeds(data, options.k, plan).front());
   });
 }
 

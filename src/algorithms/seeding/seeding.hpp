@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "data/dataset.hpp"
+#include "data/batch.hpp"
+#include "data/sample.hpp"
 #include "warpmeans/fit.hpp"
 
 namespace warpmeans::core {
@@ -24,9 +25,6 @@ enum class Purpose : std::uint8_t {
 };
 
 std::uint64_t derive_key(std::uint64_t key, Purpose purpose, std::uint64_t index = 0);
-
-/// `count` distinct integers below `rows`, in random order.
-RowList sample_rows(std::uint64_t key, std::int64_t rows, std::int64_t count);
 
 struct SeedPlan {
   Init init;

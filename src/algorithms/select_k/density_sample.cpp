@@ -110,7 +110,7 @@ DensitySample draw_density_sample(Dataset& data, const Solution& finest, std::ui
       std::clamp((1 << 19) / cols, std::max(256, 24 * k), std::max(4096, 64 * k));
   Sample drawn = draw_coreset(data, finest, random_bits(key, 0), count);
   drawn.weights.resize(drawn.rows.size(), 1);
-  DensitySample sample{cols, data.backend().read_rows(drawn.rows), std::move(drawn.weights)};
+  DensitySample sample{cols, read_rows(data, drawn.rows), std::move(drawn.weights)};
   const std::vector<double> counts = multiplicities(sample);
   const double copies = usual_multiplicity(counts);
 

@@ -21,7 +21,7 @@ class Deviations {
   Deviations(Dataset& data, const Sample& sample)
       : cols_(data.cols()),
         rows_(sample.rows.size()),
-        values_(data.backend().read_rows(sample.rows)),
+        values_(read_rows(data, sample.rows)),
         weights_(sample.weights),
         leverages_(rows_) {
     weights_.resize(rows_, 1);

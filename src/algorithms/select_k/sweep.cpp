@@ -58,19 +58,19 @@ std::vector<Figures> measure(core::Dataset& data, std::span<const std::int32_t> 
   // instead, which costs less if the centers are few.
   const bool few_centers =
       2 * std::reduce(ks.begin(), ks.end(), std::int64_t{0}) < silhouettes.sampled_rows();
-  if (few_centers && data.batch_size(ks) < ks.size()) data.stream();
+  if (few_centers && core::batch_size(data, ks) < ks.size()) data.keep_nothing();
   std::vector<Figures> figures;
   while (figures.size() < ks.size()) {
     const std::size_t first = figures.size();
     data.monitor().report({stage, std::ssize(figures), std::ssize(ks)});
-    const std::size_t size = data.batch_size(ks.subspan(first));
+    const std::size_t size = core::batch_size(data, ks.subspan(first));
     std::vector<core::Centers> models;
     for (const auto& solution : solutions.subspan(first, size)) models.push_back(solution.centers);
-    const auto batch = data.backend().start(std::move(models));
-    batch->finish();
-    std::vector<core::Labeling> labelings;
+    core::Batch batch(data, models);
+    batch.finish();
+    std::vector<core::Clustering> labelings;
     for (int model = 0; model < static_cast<int>(size); ++model) {
-      labelings.push_back(batch->labeling(model));
+      labelings.emplace_back(batch, model);
     }
     for (core::Scores& scores : core::score_labelings(data, labelings, ks.subspan(first, size))) {
       figures.push_back({std::move(scores), {}});

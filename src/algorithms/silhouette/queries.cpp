@@ -2,117 +2,141 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 #include <utility>
 
-#include "backends/labels.hpp"
+#include "data/rows.hpp"
+#include "kernels/common/distance.hpp"
 #include "kernels/common/silhouette/score.hpp"
 
 namespace warpmeans::core {
 namespace {
 
-/// A labeling of a pass.
-struct Clusters {
-  Labeling labeling;
-  std::span<const LabelCount> counts;
-  SilhouetteSums* sums;
-};
-
 /// What a query knows of one labeling.
-struct Standing {
+struct RunningScore {
   double own_sum;
   double nearest_mean;
   std::int32_t cluster;
 };
 
-LabelRange range_of(std::span<const LabelCount> counts) {
-  return {counts.front().label, counts.back().label};
-}
-
 class HostQueries final : public QueryStore {
  public:
-  HostQueries(Backend& backend, const QueryTask& task, Memory& memory, std::int64_t capacity)
-      : backend_(backend), task_(task), values_(memory.take<double>(capacity * task.cols)) {}
-
-  [[nodiscard]] MemorySpace space() const override { return MemorySpace::host; }
+  HostQueries(Dataset& data, Memory& memory, std::int64_t capacity)
+      : data_(data), values_(memory.take<double>(capacity * data.cols())) {}
 
   Rows load(std::span<const std::int64_t> rows) override {
     // `read_rows` returns a copy that the memory limit does not see, so keep it small.
-    const std::size_t piece = std::max<std::size_t>((1 << 16) / task_.cols, 1);
+    const std::size_t piece = std::max<std::size_t>((1 << 16) / data_.cols(), 1);
     for (std::size_t first = 0; first < rows.size(); first += piece) {
       const auto some = rows.subspan(first, std::min(piece, rows.size() - first));
-      std::ranges::copy(backend_.read_rows(some), &values_[first * task_.cols]);
+      std::ranges::copy(read_rows(data_, some), &values_[first * data_.cols()]);
     }
-    return queries_ = rows_of(MatrixView<double>(values_.data(), std::ssize(rows), task_.cols));
+    return queries_ = rows_of(MatrixView<double>(values_.data(), std::ssize(rows), data_.cols()));
   }
 
-  std::vector<double> reaches(Scaling scaling) override {
-    std::vector<double> reaches(queries_.count);
+  std::vector<double> norms(Scaling scaling) override {
+    std::vector<double> norms(queries_.count);
     for (std::int64_t query = 0; query < queries_.count; ++query) {
-      reaches[query] = scaling.norm(queries_, query, task_.metric);
+      norms[query] = scaling.norm(queries_, query, data_.metric());
     }
-    return reaches;
+    return norms;
   }
 
  private:
-  Backend& backend_;
-  const QueryTask& task_;
+  Dataset& data_;
   Buffer<double> values_;
   Rows queries_{};
 };
 
-/// One scaling serves all blocks, so that few rows are read to the host however small the blocks
-/// are.
-ScalingPlan plan_scaling(Backend& backend, const QueryTask& task,
-                         std::span<const std::int64_t> sample) {
-  const std::int64_t scored = sample.empty() ? task.rows : std::ssize(sample);
-  const auto probes = static_cast<int>(std::min<std::int64_t>(scaling_probes, scored));
-  RowList rows(probes);
-  for (int probe = 0; probe < probes; ++probe) {
-    const std::int64_t place = probed_row(probe, probes, scored);
-    rows[probe] = sample.empty() ? place : sample[place];
+/// Adds in rank order. An all-reduce may round differently on each rank, and then they would
+/// disagree on which queries go round again.
+void add_over_ranks(const Ranks& ranks, std::span<double> sums) {
+  if (ranks.communicator() == nullptr) return;
+  const std::size_t piece = std::max((1 << 17) / ranks.communicator()->size(), 512);
+  for (std::size_t first = 0; first < sums.size(); first += piece) {
+    const std::span<double> own = sums.subspan(first, std::min(piece, sums.size() - first));
+    const std::vector<double> all = ranks.gather(std::vector(own.begin(), own.end()));
+    std::ranges::fill(own, 0.0);
+    for (auto next = all.begin(); next != all.end();) {
+      for (double& sum : own) sum += *next++;
+    }
   }
-  const Centers values = backend.read_rows(rows);
-  return {task.cols, exact_in_float32(task.type, task.metric), probes,
-          [&](std::size_t probe, int col) { return values[probe * task.cols + col]; }};
 }
 
-/// Scores the labelings of one pass.
+/// The labels of some ascending rows. `values` are theirs, and on the host if any rank streams.
+std::vector<std::int32_t> labels_of(Dataset& data, const Clustering& clustering,
+                                    std::span<const std::int64_t> rows, const double* values) {
+  const auto among = [&](RowRange range) {
+    RowList own(std::ranges::lower_bound(rows, range.begin),
+                std::ranges::lower_bound(rows, range.end));
+    for (std::int64_t& row : own) row -= range.begin;
+    return own;
+  };
+  const RowRange own = data.blocks().own_rows();
+  std::vector<std::int32_t> labels;
+  if (clustering.batch != nullptr && data.plan().streams()) {
+    // Labeling a few rows anew is quicker than a pass.
+    const Centers centers = clustering.batch->centers(clustering.model);
+    const int k = clustering.batch->k(clustering.model);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (!own.holds(rows[i])) continue;
+      data.monitor().poll();
+      labels.push_back(
+          nearest_center(values + i * data.cols(), centers.data(), k, data.cols()).label);
+    }
+  } else if (data.blocks().streamed_from_host()) {
+    labels = read_host_labels(clustering.given, among(own));
+  } else {
+    for_each_block(data, {&clustering, 1}, [&](const Extent& extent, Block& block, auto shares) {
+      const RowList some = among(extent.rows);
+      if (some.empty()) return;
+      std::ranges::copy(block.scorer()->read_labels(shares[0], some), std::back_inserter(labels));
+    });
+  }
+  return data.ranks().gather(std::move(labels));
+}
+
 class QueryScorer {
  public:
-  /// `window` is 0 if every value in each labeling's range can have a slot. Otherwise there is one
-  /// labeling, and its clusters take their turns that many at a time.
-  QueryScorer(Backend& backend, const QueryTask& task, std::vector<Clusters> pass, int window,
-              std::size_t budget, std::int64_t scored)
-      : backend_(backend),
-        task_(task),
-        pass_(std::move(pass)),
-        window_(window),
+  QueryScorer(Dataset& data, const ScoreJob& job, std::span<const Clustering> clusterings,
+              std::span<const std::vector<LabelCount>> counts, std::int64_t scored)
+      : data_(data),
+        job_(job),
+        pass_(clusterings),
+        counts_(counts),
+        targets_(job.scores.begin(), job.scores.end()),
+        totals_(pass_.size()),
+        window_(job.by_cluster ? std::min<std::int64_t>(job.max_slots - 1, std::ssize(counts[0]))
+                               : 0),
         off_card_(host_allocator(), MemorySpace::host, nullptr, 0) {
-    std::int64_t slots = window;
-    for (const Clusters& clusters : pass_) {
-      labelings_.push_back(clusters.labeling);
-      if (window == 0) slots += ranges_.emplace_back(range_of(clusters.counts)).width();
-    }
-    const std::size_t query_bytes =
-        (task.cols + slots) * sizeof(double) + pass_.size() * (sizeof(Standing) + sizeof(double));
-    const auto most = static_cast<std::int64_t>(std::max<std::size_t>(budget / query_bytes, 1));
-    block_ = divide_up(scored, divide_up(scored, most));
+    std::int64_t slots = window_;
+    for (const LabelRange range : ranges()) slots += range.width();
+    const std::size_t query_bytes = (data.cols() + slots) * sizeof(double) +
+                                    pass_.size() * (sizeof(RunningScore) + sizeof(double));
+    const auto most =
+        std::max<std::int64_t>(static_cast<std::int64_t>(job.scratch_bytes / query_bytes), 1);
+    chunk_ = divide_up(scored, divide_up(scored, most));
 
-    Memory& memory = backend.memory().space() == MemorySpace::host ? backend.memory() : off_card_;
-    store_ = task.store != nullptr ? task.store : &on_host_.emplace(backend, task, memory, block_);
-    sums_ = memory.take<double>(block_ * slots);
-    standings_ = memory.take<Standing>(block_ * pass_.size());
-    scores_ = memory.take<double>(block_ * pass_.size());
+    Memory& memory = data.plan().place() != Place::card ? data.backend().memory() : off_card_;
+    if (data.sole_block() != nullptr || data.links().in_step) {
+      const bool alone = data.ranks().communicator() == nullptr;
+      store_ = data.blocks().resident()->scorer()->card_queries(alone ? nullptr : &data.ranks(),
+                                                                data.blocks().own_rows().begin);
+    }
+    space_ = store_ ? MemorySpace::device : MemorySpace::host;
+    if (!store_) store_ = std::make_unique<HostQueries>(data, memory, chunk_);
+    sums_ = memory.take<double>(chunk_ * slots);
+    running_ = memory.take<RunningScore>(chunk_ * pass_.size());
+    scores_ = memory.take<double>(chunk_ * pass_.size());
   }
 
-  [[nodiscard]] std::int64_t block() const { return block_; }
+  [[nodiscard]] std::int64_t chunk() const { return chunk_; }
+  [[nodiscard]] const std::vector<SilhouetteSums>& totals() const { return totals_; }
 
-  /// Scores a block of ascending rows.
-  void score(std::span<const std::int64_t> rows, Scaling scaling) {
+  /// Scores a chunk of ascending rows in float32, and again in float64 those that need it.
+  void score(std::span<const std::int64_t> rows) {
     read(rows);
-    measure(scaling, false);
-    keep_untrusted(scaling);
+    measure(job_.scaling, false);
+    keep_untrusted(job_.scaling);
     if (!members_.empty()) {
       RowList untrusted;
       for (const std::int32_t member : members_) untrusted.push_back(rows[member]);
@@ -121,43 +145,49 @@ class QueryScorer {
     }
     for (std::int64_t query = 0; query < std::ssize(members_); ++query) record(query);
 
-    const auto first = std::ranges::lower_bound(rows, task_.first_kept) - rows.begin();
-    const auto end = std::ranges::lower_bound(rows, task_.end_kept) - rows.begin();
+    const RowRange own = data_.blocks().own_rows();
+    const auto first = std::ranges::lower_bound(rows, own.begin) - rows.begin();
+    const auto end = std::ranges::lower_bound(rows, own.end) - rows.begin();
     for (std::size_t index = 0; index < pass_.size() && first < end; ++index) {
-      double*& target = pass_[index].labeling.scores;
+      double*& target = targets_[index];
       if (target == nullptr) continue;
-      backend_.write_result(target, &scores_[index * block_ + first],
-                            (end - first) * sizeof(double), MemorySpace::host);
+      data_.backend().copy(target, &scores_[index * chunk_ + first],
+                           (end - first) * sizeof(double));
       target += end - first;
     }
   }
 
  private:
-  Standing& standing(std::size_t index, std::int64_t query) {
-    return standings_[index * block_ + query];
+  /// Empty if the clusters take their turns, `window_` at a time.
+  [[nodiscard]] std::span<const LabelRange> ranges() const {
+    return job_.ranges.first(window_ > 0 ? 0 : job_.ranges.size());
+  }
+
+  RunningScore& running(std::size_t index, std::int64_t query) {
+    return running_[index * chunk_ + query];
   }
 
   void read(std::span<const std::int64_t> rows) {
     members_.resize(rows.size());
     std::iota(members_.begin(), members_.end(), 0);
     queries_ = store_->load(rows);
-    const auto* values = on_host_ ? static_cast<const double*>(queries_.data) : nullptr;
+    const auto* values = static_cast<const double*>(queries_.data);
     for (std::size_t index = 0; index < pass_.size(); ++index) {
-      const auto labels = backend_.label_queries(labelings_[index], rows, values);
+      const auto labels = labels_of(data_, pass_[index], rows, values);
       for (std::int64_t query = 0; query < std::ssize(rows); ++query) {
-        standing(index, query).cluster = number_of(pass_[index].counts, labels[query]);
+        running(index, query).cluster = number_of(counts_[index], labels[query]);
       }
     }
   }
 
-  /// Brings the queries' standings up to date with all rows.
+  /// Brings the queries' running scores up to date with all rows.
   void measure(Scaling scaling, bool in_float64) {
     for (std::size_t index = 0; index < pass_.size(); ++index) {
       for (std::int64_t query = 0; query < std::ssize(members_); ++query) {
-        standing(index, query).nearest_mean = std::numeric_limits<double>::infinity();
+        running(index, query).nearest_mean = std::numeric_limits<double>::infinity();
       }
     }
-    const DistanceJob job{queries_, store_->space(), scaling, in_float64, labelings_, ranges_, {}};
+    const DistanceJob job{queries_, space_, scaling, in_float64, {}, ranges(), {}};
     if (window_ > 0) {
       measure_in_windows(job);
     } else {
@@ -169,16 +199,17 @@ class QueryScorer {
     take_sums(job);
     std::int64_t first_slot = 0;
     for (std::size_t index = 0; index < pass_.size(); ++index) {
-      const auto counts = pass_[index].counts;
+      const auto& counts = counts_[index];
       for (std::int32_t cluster = 0; cluster < std::ssize(counts); ++cluster) {
-        close_cluster(index, cluster, first_slot + counts[cluster].label - ranges_[index].lowest);
+        close_cluster(index, cluster,
+                      first_slot + counts[cluster].label - job_.ranges[index].lowest);
       }
-      first_slot += ranges_[index].width();
+      first_slot += job_.ranges[index].width();
     }
   }
 
   void measure_in_windows(DistanceJob job) {
-    const auto counts = pass_.front().counts;
+    const auto& counts = counts_.front();
     for (std::int64_t first = 0; first < std::ssize(counts); first += window_) {
       std::vector<std::int32_t> chosen(std::min<std::int64_t>(window_, std::ssize(counts) - first));
       for (std::size_t slot = 0; slot < chosen.size(); ++slot) {
@@ -192,15 +223,36 @@ class QueryScorer {
     }
   }
 
-  void take_sums(const DistanceJob& job) {
-    backend_.sum_distances(job, std::span(sums_.data(), job.slots() * job.queries.count));
+  void take_sums(DistanceJob job) {
+    const std::span sums(sums_.data(), job.slots() * job.queries.count);
+    std::ranges::fill(sums, 0.0);
+    for_each_block(data_, pass_, [&](const Extent& /*extent*/, Block& block, auto shares) {
+      const auto scorer = block.scorer();
+      for (std::size_t i = 0; i < job.ranges.size(); ++i) check_slots(*scorer, i, shares[i]);
+      job.labelings = shares;
+      scorer->add_distances(job, sums);
+    });
+    add_over_ranks(data_.ranks(), sums);
+  }
+
+  /// Labels that are found anew in each pass must keep to their slots, even if a source breaks its
+  /// word. Only a cluster that was empty has none.
+  void check_slots(Scorer& scorer, std::size_t index, const Labeling& labeling) const {
+    const Batch* batch = pass_[index].batch;
+    const LabelRange range = job_.ranges[index];
+    if (batch == nullptr || batch->keeps_labels()) return;
+    if (range.width() == batch->k(pass_[index].model)) return;
+    const std::vector<LabelCount> counts = scorer.count_labels(labeling);
+    if (counts.front().label < range.lowest || counts.back().label > range.highest) {
+      throw_changed_points();
+    }
   }
 
   void close_cluster(std::size_t index, std::int32_t cluster, std::int64_t slot) {
     const double* sums = &sums_[slot * members_.size()];
-    const double inverse = 1 / static_cast<double>(pass_[index].counts[cluster].rows);
+    const double inverse = 1 / static_cast<double>(counts_[index][cluster].rows);
     for (std::int64_t query = 0; query < std::ssize(members_); ++query) {
-      Standing& known = standing(index, query);
+      RunningScore& known = running(index, query);
       if (known.cluster == cluster) {
         known.own_sum = sums[query];
       } else {
@@ -211,28 +263,28 @@ class QueryScorer {
   }
 
   std::int64_t own_size(std::size_t index, std::int64_t query) {
-    return pass_[index].counts[standing(index, query).cluster].rows;
+    return counts_[index][running(index, query).cluster].rows;
   }
 
   /// Records the queries whose float32 sums stand, and moves the others to the front.
   void keep_untrusted(Scaling scaling) {
     // Only a scaling with an origin rounds the queries.
-    const std::vector<double> reaches =
-        scaling.origin != nullptr ? store_->reaches(scaling) : std::vector<double>(queries_.count);
+    const std::vector<double> norms =
+        scaling.origin != nullptr ? store_->norms(scaling) : std::vector<double>(queries_.count);
     std::int64_t kept = 0;
     for (std::int64_t query = 0; query < queries_.count; ++query) {
-      const double reach = reaches[query];
+      const double norm = norms[query];
       bool stands = true;
       for (std::size_t index = 0; index < pass_.size(); ++index) {
-        const Standing& last = standing(index, query);
-        stands &= trusted(last.own_sum, own_size(index, query), last.nearest_mean, reach);
+        const RunningScore& last = running(index, query);
+        stands &= trusted(last.own_sum, own_size(index, query), last.nearest_mean, norm);
       }
       if (stands) {
         record(query);
         continue;
       }
       for (std::size_t index = 0; index < pass_.size(); ++index) {
-        standing(index, kept) = standing(index, query);
+        running(index, kept) = running(index, query);
       }
       members_[kept++] = members_[query];
     }
@@ -241,73 +293,52 @@ class QueryScorer {
 
   void record(std::int64_t query) {
     for (std::size_t index = 0; index < pass_.size(); ++index) {
-      const Standing& last = standing(index, query);
+      const RunningScore& last = running(index, query);
       const double score =
           silhouette_score(last.own_sum, own_size(index, query), last.nearest_mean);
-      scores_[index * block_ + members_[query]] = score;
-      pass_[index].sums->sum += score;
-      pass_[index].sums->sum_of_squares += score * score;
+      scores_[index * chunk_ + members_[query]] = score;
+      totals_[index].sum += score;
+      totals_[index].sum_of_squares += score * score;
     }
   }
 
-  Backend& backend_;
-  const QueryTask& task_;
-  std::vector<Clusters> pass_;
-  int window_;
-  std::vector<Labeling> labelings_;
-  std::vector<LabelRange> ranges_;
+  Dataset& data_;
+  const ScoreJob& job_;
+  std::span<const Clustering> pass_;
+  std::span<const std::vector<LabelCount>> counts_;
+  /// By labeling: where the next scores go.
+  std::vector<double*> targets_;
+  std::vector<SilhouetteSums> totals_;
+  std::int64_t window_;
   /// Beside a card, the caller's allocator and limit are meant for the card.
   Memory off_card_;
 
-  std::int64_t block_ = 0;
-  /// By query: its place in the block.
+  std::int64_t chunk_ = 0;
+  /// By query: its place in the chunk.
   std::vector<std::int32_t> members_;
-  std::optional<HostQueries> on_host_;
-  QueryStore* store_;
+  std::unique_ptr<QueryStore> store_;
+  MemorySpace space_;
   Rows queries_{};
   Buffer<double> sums_;
-  Buffer<Standing> standings_;
+  Buffer<RunningScore> running_;
   Buffer<double> scores_;
 };
 
 }  // namespace
 
-std::vector<SilhouetteSums> score_queries(Backend& backend, const QueryTask& task,
-                                          std::span<const Labeling> labelings,
-                                          std::span<const std::int64_t> sample) {
-  const auto counts = backend.count_clusters(labelings);
-  std::vector<LabelRange> ranges;
-  std::vector<SilhouetteSums> results;
-  for (const std::vector<LabelCount>& clusters : counts) {
-    ranges.push_back(range_of(clusters));
-    results.push_back({.clusters = std::ssize(clusters)});
-  }
-
-  const std::size_t scratch = silhouette_scratch_bytes(task.rows, task.cols, labelings.size());
-  // Whatever the limit, a window needs a slot for one cluster and one for the rows left out.
-  const int max_slots = std::max(affordable_slots(scratch, task.available), 2);
-  // The backend's tiles and lists need more than the queries do.
-  const std::size_t budget = std::min(scratch / 2, task.available / 3);
-  const std::int64_t scored = sample.empty() ? task.rows : std::ssize(sample);
-  const ScalingPlan scaling = plan_scaling(backend, task, sample);
-
-  for (const PassPlan& plan : plan_passes(ranges, max_slots, false)) {
-    std::vector<Clusters> pass;
-    for (const int index : plan.labelings) {
-      pass.push_back({labelings[index], counts[index], &results[index]});
+std::vector<SilhouetteSums> score_as_queries(Dataset& data, const ScoreJob& job,
+                                             std::span<const Clustering> clusterings,
+                                             std::span<const std::vector<LabelCount>> counts) {
+  const std::int64_t scored = job.sample.empty() ? data.rows() : std::ssize(job.sample);
+  QueryScorer scorer(data, job, clusterings, counts, scored);
+  for (std::int64_t first = 0; first < scored; first += scorer.chunk()) {
+    RowList rows(std::min(scorer.chunk(), scored - first));
+    for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
+      rows[i] = job.sample.empty() ? first + i : job.sample[first + i];
     }
-    const std::int64_t window =
-        plan.by_cluster ? std::min<std::int64_t>(max_slots - 1, pass.front().sums->clusters) : 0;
-    QueryScorer scorer(backend, task, std::move(pass), static_cast<int>(window), budget, scored);
-    for (std::int64_t first = 0; first < scored; first += scorer.block()) {
-      RowList rows(std::min(scorer.block(), scored - first));
-      for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
-        rows[i] = sample.empty() ? first + i : sample[first + i];
-      }
-      scorer.score(rows, scaling.scaling());
-    }
+    scorer.score(rows);
   }
-  return results;
+  return scorer.totals();
 }
 
 }  // namespace warpmeans::core

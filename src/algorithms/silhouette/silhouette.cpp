@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <span>
 #include <string>
 #include <utility>
@@ -24,7 +23,7 @@ core::RowList core::silhouette_sample(std::uint64_t seed, std::int64_t rows,
   return sample;
 }
 
-Silhouette core::summarize(const SilhouetteSums& sums, std::int64_t rows, const RowList& sample) {
+Silhouette core::summarize(const SilhouetteTotals& sums, std::int64_t rows, const RowList& sample) {
   Silhouette result;
   if (sums.clusters < 2 || sums.clusters >= rows) return result;
   const auto scored = static_cast<double>(sample.empty() ? rows : std::ssize(sample));
@@ -53,17 +52,17 @@ core::SweepSilhouettes::SweepSilhouettes(Dataset& data, const Solution& rough, s
                 [&](std::int64_t row) { return std::ranges::binary_search(far_rows_, row); });
 }
 
-std::vector<Silhouette> core::SweepSilhouettes::score(std::span<const Labeling> labelings) {
+std::vector<Silhouette> core::SweepSilhouettes::score(std::span<const Clustering> labelings) {
   const std::int64_t others = data_.rows() - std::ssize(far_rows_);
   std::vector<Silhouette> results;
-  for (const SilhouetteSums& sums : data_.backend().silhouette(labelings, sample_)) {
+  for (const SilhouetteTotals& sums : score_rows(data_, labelings, sample_)) {
     results.push_back(summarize(sums, others, sample_));
   }
   if (far_rows_.empty()) return results;
 
   const auto rows = static_cast<double>(data_.rows());
   const double share = static_cast<double>(others) / rows;
-  const std::vector<SilhouetteSums> far = data_.backend().silhouette(labelings, far_rows_);
+  const std::vector<SilhouetteTotals> far = score_rows(data_, labelings, far_rows_);
   for (std::size_t i = 0; i < results.size(); ++i) {
     results[i].mean = share * results[i].mean + far[i].sum / rows;
     results[i].standard_error *= share;
@@ -94,22 +93,24 @@ std::vector<Silhouette> run_silhouettes(const AnyMatrix& points, MatrixView<std:
   const core::RowList sample =
       core::silhouette_sample(options.seed, data.rows(), options.sample_size);
 
-  const core::RowList shards = ranks.each(points.rows);
-  const std::int64_t first = std::reduce(shards.begin(), shards.begin() + ranks.rank());
+  const std::int64_t first = data.blocks().first_position();
   const std::span own_sample(std::ranges::lower_bound(sample, first),
                              std::ranges::lower_bound(sample, first + points.rows));
   const std::int64_t scored = sample.empty() ? points.rows : std::ssize(own_sample);
 
   std::vector<Buffer<double>> scores;
-  std::vector<core::Labeling> columns;
+  std::vector<double*> targets;
+  std::vector<core::Clustering> columns;
   for (std::int64_t col = 0; col < labelings.cols; ++col) {
     scores.push_back(data.result<double>(options.per_row ? scored : 0));
+    targets.push_back(scores.back().data());
     // A rank with no rows may have no pointer to step from.
-    columns.push_back({labelings.data + (points.rows > 0 ? col * labelings.strides.col : 0),
-                       labelings.strides.row, labelings.space, scores.back().data()});
+    columns.emplace_back(
+        core::Labeling{labelings.data + (points.rows > 0 ? col * labelings.strides.col : 0),
+                       labelings.strides.row, labelings.space});
   }
   data.monitor().report({Stage::silhouette, 0, labelings.cols});
-  const auto sums = data.backend().silhouette(columns, sample);
+  const auto sums = core::score_rows(data, columns, sample, targets);
   data.monitor().report({Stage::silhouette, labelings.cols, labelings.cols});
 
   std::vector<Silhouette> results;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "algorithms/lloyd/lloyd.hpp"
+#include "algorithms/silhouette/driver.hpp"
 #include "warpmeans/silhouette.hpp"
 
 namespace warpmeans::core {
@@ -13,7 +14,7 @@ namespace warpmeans::core {
 RowList silhouette_sample(std::uint64_t seed, std::int64_t rows, std::int64_t sample_size);
 
 /// The mean and its standard error. The mean is NaN where the silhouette is undefined.
-Silhouette summarize(const SilhouetteSums& sums, std::int64_t rows, const RowList& sample);
+Silhouette summarize(const SilhouetteTotals& sums, std::int64_t rows, const RowList& sample);
 
 /// The silhouette of each labeling of a sweep.
 class SweepSilhouettes {
@@ -25,7 +26,7 @@ class SweepSilhouettes {
 
   [[nodiscard]] std::int64_t sampled_rows() const { return std::ssize(sample_); }
 
-  std::vector<Silhouette> score(std::span<const Labeling> labelings);
+  std::vector<Silhouette> score(std::span<const Clustering> labelings);
 
  private:
   Dataset& data_;

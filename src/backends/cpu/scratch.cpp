@@ -42,8 +42,8 @@ std::size_t Scratch::bytes(int workers, int cols, int k) {
   return workers * lay_out(cols, k, nullptr, unused);
 }
 
-int Scratch::affordable(int workers, std::size_t room, int cols, int k) {
-  return static_cast<int>(std::clamp<std::size_t>(room / 4 / bytes(1, cols, k), 1, workers));
+int Scratch::affordable(int workers, std::size_t budget, int cols, int k) {
+  return static_cast<int>(std::clamp<std::size_t>(budget / 4 / bytes(1, cols, k), 1, workers));
 }
 
 Scratch::Scratch(core::Memory& memory, int workers, int cols, int k)

@@ -22,8 +22,9 @@ class Scratch {
 
   static std::size_t bytes(int workers, int cols, int k);
 
-  /// As many of `workers` as have their workspaces in a quarter of `room` bytes, and at least one.
-  static int affordable(int workers, std::size_t room, int cols, int k);
+  /// As many of `workers` as have their workspaces in a quarter of `budget` bytes, and at least
+  /// one.
+  static int affordable(int workers, std::size_t budget, int cols, int k);
 
  private:
   Buffer<std::byte> bytes_;

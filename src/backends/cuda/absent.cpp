@@ -1,6 +1,5 @@
 // Takes the place of the CUDA backend in a build without nvcc.
-#include "backends/columns.hpp"
-#include "backends/part.hpp"
+#include "backends/backend.hpp"
 #include "warpmeans/error.hpp"
 #include "warpmeans/machine.hpp"
 
@@ -19,11 +18,9 @@ std::vector<CardInfo> list_cards() { return {}; }
 
 std::optional<std::string> why_no_gpu(int /*ordinal*/) { return reason; }
 
-std::unique_ptr<core::PartBackend> core::make_cuda_backend(const Task& /*task*/) { refuse(); }
+std::unique_ptr<core::Backend> core::make_cuda_backend(const Task& /*task*/) { refuse(); }
 
-std::size_t core::free_card_bytes(const Task& /*task*/) { refuse(); }
-
-std::unique_ptr<preprocess::Backend> preprocess::make_cuda_backend(const core::Task& /*task*/) {
+std::size_t core::free_card_bytes(const AnyMatrix& /*points*/, const Device& /*device*/) {
   refuse();
 }
 

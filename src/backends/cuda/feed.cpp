@@ -1,5 +1,5 @@
 // Three things overlap: threads pack a slice into pinned memory, the link carries the slices before
-// it, and kernels work on the stretch before those. So a pass runs at the rate of the slowest.
+// it, and kernels work on the block before those. So a pass runs at the rate of the slowest.
 // A source must be read on the calling thread, and there reading and kernels take turns.
 #include "backends/cuda/feed.hpp"
 
@@ -16,8 +16,6 @@
 
 namespace warpmeans::cuda {
 namespace {
-
-using core::Stretch;
 
 /// The link starts on a slice as soon as it is packed. Its copy takes some 200 microseconds, which
 /// is long beside the cost of queueing it and of waking the threads.
@@ -81,113 +79,98 @@ Handle<void> take_pinned(std::size_t bytes) {
 
 class CardFeed final : public core::Feed {
  public:
-  CardFeed(const Context& context, const core::Task& task, std::int64_t chunk_rows)
+  CardFeed(const Context& context, const AnyMatrix& points, std::int64_t block_rows, int threads)
       : context_(context),
-        task_(task),
-        points_(task.points),
+        points_(points),
         value_bytes_(element_bytes(points_.type)),
         direct_(needs_no_packing(points_)),
-        threads_(task.device.threads(), *task.monitor) {
-    // Each part takes its working memory anew. A caller's allocator does its own caching.
-    if (!task.device.allocator()) {
-      task_.device = task.device.with_allocator(keeping_allocator(context.card.ordinal));
-    }
-    const std::size_t bytes = chunk_rows * points_.cols * value_bytes_;
-    lanes_.resize(chunk_rows < points_.rows ? 2 : 1);
+        threads_(threads, context.monitor) {
+    const std::size_t bytes = block_rows * points_.cols * value_bytes_;
+    lanes_.resize(block_rows < points_.rows ? 2 : 1);
     for (Lane& lane : lanes_) {
       lane.on_card = context.memory.take<std::byte>(bytes);
       if (!direct_) lane.pinned = take_pinned(bytes);
     }
   }
 
-  /// A copy in flight must not outlive its buffers. A failure here is that of a stretch which
+  /// A copy in flight must not outlive its buffers. A failure here is that of a block which
   /// nobody has asked for.
   ~CardFeed() override {
     if (ahead_.valid()) ahead_.wait();
     if (cudaStreamSynchronize(copies_.get()) != cudaSuccess) cudaGetLastError();
   }
 
-  core::Task load(Stretch stretch, Stretch next) override {
+  AnyMatrix load(RowRange range, RowRange next) override {
     if (ahead_.valid()) ahead_.get();
-    if (!lanes_[turn_].holds(stretch)) turn_ = (turn_ + 1) % lanes_.size();
+    if (lanes_[turn_].held != range) turn_ = (turn_ + 1) % lanes_.size();
     Lane& lane = lanes_[turn_];
     follow_kernels();
-    if (!lane.holds(stretch)) fetch(lane, stretch);
+    if (lane.held != range) fetch(lane, range);
     check(cudaStreamWaitEvent(context_.stream, lane.arrived.get(), 0), "to wait for an event");
-    if (next.count > 0) fetch_ahead(lanes_[1 - turn_], next);
+    if (next.size() > 0) fetch_ahead(lanes_[1 - turn_], next);
 
-    core::Task task = task_;
-    task.points = {};
-    task.points.data = lane.on_card.data();
-    task.points.type = points_.type;
-    task.points.rows = stretch.count;
-    task.points.cols = points_.cols;
-    task.points.strides =
-        Lines::by_column(points_) ? Strides{1, stretch.count} : Strides{points_.cols, 1};
-    task.points.space = MemorySpace::device;
-    return task;
+    AnyMatrix block =
+        core::dense_rows(lane.on_card.data(), range.size(), points_, MemorySpace::device);
+    if (Lines::by_column(points_)) block.strides = {1, range.size()};
+    return block;
   }
 
  private:
-  /// The way of one stretch to the card.
+  /// The way of one block to the card.
   struct Lane {
     Handle<void> pinned{nullptr, cudaFreeHost};
     Buffer<std::byte> on_card;
     Handle<CUevent_st> arrived = make_event();
-    Stretch held;
-
-    [[nodiscard]] bool holds(Stretch stretch) const {
-      return held.first == stretch.first && held.count == stretch.count;
-    }
+    RowRange held{};
   };
 
   /// Later copies wait for what is on the caller's stream now: the lanes' allocation, and kernels
-  /// that read the stretch they replace.
+  /// that read the block they replace.
   void follow_kernels() {
     check(cudaEventRecord(kernels_.get(), context_.stream), "to record an event");
     check(cudaStreamWaitEvent(copies_.get(), kernels_.get(), 0), "to wait for an event");
   }
 
-  void fetch_ahead(Lane& lane, Stretch stretch) {
-    if (lane.holds(stretch)) return;
-    if (points_.read || direct_) return fetch(lane, stretch);
+  void fetch_ahead(Lane& lane, RowRange range) {
+    if (lane.held == range) return;
+    if (points_.read || direct_) return fetch(lane, range);
     // Where no thread can start, the fetch is put off until its rows are wanted.
-    ahead_ = std::async(std::launch::async | std::launch::deferred, [this, &lane, stretch] {
+    ahead_ = std::async(std::launch::async | std::launch::deferred, [this, &lane, range] {
       const BesideCaptures beside_captures;
       check(cudaSetDevice(context_.card.ordinal), "to select the card");
-      fetch(lane, stretch);
+      fetch(lane, range);
     });
   }
 
   /// Returns once the copies are queued.
-  void fetch(Lane& lane, Stretch stretch) {
+  void fetch(Lane& lane, RowRange range) {
     lane.held = {};
     if (!direct_) check(cudaEventSynchronize(lane.arrived.get()), "to copy rows");
     const std::int64_t row_bytes = points_.cols * value_bytes_;
     const std::int64_t slice_rows = divide_up(slice_bytes, row_bytes);
-    const auto* dense = static_cast<const std::byte*>(direct_ ? core::rows_in(points_, stretch).data
+    const auto* dense = static_cast<const std::byte*>(direct_ ? core::rows_in(points_, range).data
                                                               : lane.pinned.get());
-    for (std::int64_t done = 0; done < stretch.count; done += slice_rows) {
-      const Stretch slice{done, std::min(slice_rows, stretch.count - done)};
-      if (!direct_) fill(lane.pinned.get(), stretch, slice);
+    for (std::int64_t done = 0; done < range.size(); done += slice_rows) {
+      const RowRange slice{done, std::min(done + slice_rows, range.size())};
+      if (!direct_) fill(lane.pinned.get(), range, slice);
       check(cudaMemcpyAsync(lane.on_card.data() + done * row_bytes, dense + done * row_bytes,
-                            slice.count * row_bytes, cudaMemcpyHostToDevice, copies_.get()),
+                            slice.size() * row_bytes, cudaMemcpyHostToDevice, copies_.get()),
             "to copy rows");
     }
     check(cudaEventRecord(lane.arrived.get(), copies_.get()), "to record an event");
-    lane.held = stretch;
+    lane.held = range;
   }
 
-  /// Writes a slice of the stretch's dense copy. It is measured in rows, whatever the layout.
-  void fill(void* dense, Stretch stretch, Stretch slice) {
-    const std::int64_t first = slice.first * points_.cols;
+  /// Writes a slice of the block's dense copy. It is measured in rows, whatever the layout.
+  void fill(void* dense, RowRange range, RowRange slice) {
+    const std::int64_t first = slice.begin * points_.cols;
     if (points_.read) {
       core::read_into(static_cast<std::byte*>(dense) + first * value_bytes_, points_,
-                      {stretch.first + slice.first, slice.count}, *task_.monitor);
+                      {range.begin + slice.begin, range.begin + slice.end}, context_.monitor);
       return;
     }
-    const Lines lines = Lines::of(core::rows_in(points_, stretch));
-    const std::int64_t end = first + slice.count * points_.cols;
+    const Lines lines = Lines::of(core::rows_in(points_, range));
+    const std::int64_t end = first + slice.size() * points_.cols;
     const std::int64_t step = item_bytes / value_bytes_;
     threads_.run(
         divide_up(end - first, step), threads_.size(), [&](std::int64_t item, int /*worker*/) {
@@ -199,7 +182,6 @@ class CardFeed final : public core::Feed {
   }
 
   const Context& context_;
-  core::Task task_;
   AnyMatrix points_;
   std::int64_t value_bytes_;
   bool direct_;
@@ -214,9 +196,9 @@ class CardFeed final : public core::Feed {
 
 }  // namespace
 
-std::unique_ptr<core::Feed> make_feed(const Context& context, const core::Task& task,
-                                      std::int64_t chunk_rows) {
-  return std::make_unique<CardFeed>(context, task, chunk_rows);
+std::unique_ptr<core::Feed> make_feed(const Context& context, const AnyMatrix& points,
+                                      std::int64_t block_rows, int threads) {
+  return std::make_unique<CardFeed>(context, points, block_rows, threads);
 }
 
 }  // namespace warpmeans::cuda

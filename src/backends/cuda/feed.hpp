@@ -8,10 +8,10 @@
 
 namespace warpmeans::cuda {
 
-/// Copies the next stretch of `task`'s host rows to the card while kernels work on this one. It
-/// takes room for two stretches from the context's memory, and as much pinned host memory. The
-/// card must stay current while the feed exists.
-std::unique_ptr<core::Feed> make_feed(const Context& context, const core::Task& task,
-                                      std::int64_t chunk_rows);
+/// Copies the next block of host rows to the card while kernels work on this one. It takes memory
+/// for two blocks from the context, and as much pinned host memory. The card must stay current
+/// while the feed exists.
+std::unique_ptr<core::Feed> make_feed(const Context& context, const AnyMatrix& points,
+                                      std::int64_t block_rows, int threads);
 
 }  // namespace warpmeans::cuda

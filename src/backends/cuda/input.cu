@@ -31,28 +31,25 @@ cudaError_t load_first_kernel() {
   return cudaFuncGetAttributes(&attributes, survey_values);
 }
 
-PointSurvey survey_points(const Context& context) {
+core::ValueSurvey survey_points(const Context& context, bool trusted, Buffer<double>& scales) {
   const Rows& rows = context.rows;
-  const Survey values = run_survey(
-      context, survey_values, grid_for(context, rows.count * rows.cols, 4 * block_threads), rows);
-  PointSurvey result;
-  if (values.fault != Survey::none) {
-    result.fault = fault_at(context, rows, values.fault);
-    return result;
-  }
+  const unsigned grid = grid_for(context, rows.count * rows.cols, 4 * block_threads);
+  const Survey values = trusted ? Survey{} : run_survey(context, survey_values, grid, rows);
+  if (values.fault != Survey::none) return {fault_at(context, rows, values.fault)};
   const auto smallest = cast_bits<double>(values.smallest);
-  result.range = bit_range(smallest, cast_bits<double>(values.largest), precision_of(rows.type));
-  if (context.metric != Metric::cosine) return result;
+  if (context.metric != Metric::cosine) {
+    return {{}, bit_range(smallest, cast_bits<double>(values.largest), precision_of(rows.type))};
+  }
 
-  result.scales = context.memory.take<double>(rows.count);
-  const Survey scales = run_survey(context, survey_lengths,
-                                   grid_for(context, rows.count, subwarps_per_block(rows.cols)),
-                                   rows, result.scales.data());
-  if (scales.fault != Survey::none) result.fault.row = static_cast<std::int64_t>(scales.fault);
+  scales = context.memory.take<double>(rows.count);
+  const Survey lengths =
+      run_survey(context, survey_lengths,
+                 grid_for(context, rows.count, subwarps_per_block(rows.cols)), rows, scales.data());
+  if (lengths.fault != Survey::none) return {{static_cast<std::int64_t>(lengths.fault)}};
   // No value of a unit row reaches 2.
-  result.range = bit_range(smallest * cast_bits<double>(scales.smallest), 1,
-                           precision_of(ElementType::float64));
-  return result;
+  return {{},
+          bit_range(smallest * cast_bits<double>(lengths.smallest), 1,
+                    precision_of(ElementType::float64))};
 }
 
 core::WeightSurvey survey_weights(const Context& context, const Rows& weights) {
@@ -67,7 +64,7 @@ core::WeightSurvey survey_weights(const Context& context, const Rows& weights) {
 }
 
 WeightedRows keep_weighted_rows(const Context& context, const Rows& weights,
-                                const core::WeightPlan& plan) {
+                                const WeightPlan& plan) {
   const unsigned grid = grid_for(context, weights.count, block_threads);
   WeightedRows kept;
   Buffer<std::int32_t> ranks;
@@ -99,23 +96,21 @@ core::Centers read_rows(const Context& context, const Rows& rows,
   return context.download(values.data(), values.size());
 }
 
-Buffer<std::byte> copy_stored_rows(const Context& context, std::span<const std::int64_t> list) {
+void copy_stored_rows(const Context& context, std::span<const std::int64_t> list,
+                      std::byte* target) {
   const Rows& rows = context.rows;
   const Buffer<std::int64_t> listed = context.upload(list);
-  auto copy = context.memory.take<std::byte>(list.size() * rows.cols * element_bytes(rows.type));
   launch(context, gather_stored_rows,
          grid_for(context, std::ssize(list) * rows.cols, block_threads), block_threads, 0, rows,
-         listed.data(), std::ssize(list), copy.data());
-  context.synchronize();
-  return copy;
+         listed.data(), std::ssize(list), target);
 }
 
-void locate(const Context& context, std::span<std::int64_t> list) {
-  if (context.rows.positions == nullptr || list.empty()) return;
-  Buffer<std::int64_t> listed = context.upload<std::int64_t>(list);
+core::RowList positions(const Context& context, std::span<const std::int64_t> list) {
+  if (context.rows.positions == nullptr || list.empty()) return {list.begin(), list.end()};
+  Buffer<std::int64_t> listed = context.upload(list);
   launch(context, locate_rows, grid_for(context, std::ssize(list), block_threads), block_threads, 0,
          context.rows, listed.data(), std::ssize(list));
-  std::ranges::copy(context.download(listed.data(), list.size()), list.begin());
+  return context.download(listed.data(), list.size());
 }
 
 }  // namespace warpmeans::cuda

@@ -14,15 +14,8 @@ namespace warpmeans::cuda {
 /// code for the card, or only PTX that is too new for the driver.
 cudaError_t load_first_kernel();
 
-struct PointSurvey {
-  core::Fault fault;
-  /// The bits that the values occupy, once scaled for cosine.
-  BitRange range;
-  /// For cosine.
-  Buffer<double> scales;
-};
-
-PointSurvey survey_points(const Context& context);
+/// As `Block::load`. For cosine it fills `scales`.
+core::ValueSurvey survey_points(const Context& context, bool trusted, Buffer<double>& scales);
 
 core::WeightSurvey survey_weights(const Context& context, const Rows& weights);
 
@@ -33,7 +26,7 @@ struct WeightedRows {
 };
 
 WeightedRows keep_weighted_rows(const Context& context, const Rows& weights,
-                                const core::WeightPlan& plan);
+                                const WeightPlan& plan);
 
 /// `read_rows` into the card's memory. Does not wait.
 void gather_rows_into(const Context& context, const Rows& rows, std::span<const std::int64_t> list,
@@ -42,8 +35,10 @@ void gather_rows_into(const Context& context, const Rows& rows, std::span<const 
 core::Centers read_rows(const Context& context, const Rows& rows,
                         std::span<const std::int64_t> list);
 
-Buffer<std::byte> copy_stored_rows(const Context& context, std::span<const std::int64_t> list);
+/// Does not wait.
+void copy_stored_rows(const Context& context, std::span<const std::int64_t> list,
+                      std::byte* target);
 
-void locate(const Context& context, std::span<std::int64_t> list);
+core::RowList positions(const Context& context, std::span<const std::int64_t> list);
 
 }  // namespace warpmeans::cuda

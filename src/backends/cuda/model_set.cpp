@@ -4,9 +4,11 @@
 
 namespace warpmeans::cuda {
 
-ModelSet::ModelSet(const Context& context, std::span<const core::Centers> models) : shapes_(1) {
+ModelSet::ModelSet(const Context& context, const core::RowFormat& format,
+                   std::span<const core::Centers> models)
+    : context_(context), format_(format), shapes_(1) {
   for (const core::Centers& centers : models) {
-    const auto k = static_cast<std::int32_t>(centers.size() / context.rows.cols);
+    const auto k = format.clusters_of(centers);
     const Shape start = shapes_.back();
     shapes_.back().k = k;
     shapes_.push_back({0, start.first + k, start.first_float + round_up(k, float_vector),

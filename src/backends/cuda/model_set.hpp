@@ -11,9 +11,17 @@
 namespace warpmeans::cuda {
 
 /// The centers and statuses of a batch, on the card.
-class ModelSet {
+class ModelSet final : public core::ModelSet {
  public:
-  ModelSet(const Context& context, std::span<const core::Centers> models);
+  ModelSet(const Context& context, const core::RowFormat& format,
+           std::span<const core::Centers> models);
+
+  std::unique_ptr<core::Updater> updater(std::int64_t rows) override;
+
+  core::Centers centers(int model) override {
+    const std::int64_t cols = format_.center.cols;
+    return context_.download(view_.centers + shape(model).first * cols, shape(model).k * cols);
+  }
 
   [[nodiscard]] const Models& view() const { return view_; }
   [[nodiscard]] int count() const { return view_.count; }
@@ -31,6 +39,8 @@ class ModelSet {
   [[nodiscard]] bool fits_float32() const { return fits_float32_; }
 
  private:
+  const Context& context_;
+  core::RowFormat format_;
   std::vector<Shape> shapes_;
   core::Centers starts_;
   int max_k_ = 0;

@@ -1,172 +1,104 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/host/top_rows.hpp"
 #include "backends/reference/reference.hpp"
-#include "backends/top_rows.hpp"
 #include "kernels/common/distance.hpp"
-#include "kernels/common/update/center.hpp"
 
 namespace warpmeans::reference {
 namespace {
 
-struct Model {
-  int k;
-  core::Centers centers;
-  Buffer<std::int32_t> labels;
-  Buffer<double> distances;
-  Status status;
-};
-
-class Batch final : public core::PartBatch {
+class Assigner final : public core::Assigner {
  public:
-  Batch(const Context& context, std::vector<core::Centers> models)
-      : context_(context), rows_(context.rows) {
-    for (core::Centers& centers : models) {
-      const auto k = static_cast<int>(centers.size() / rows_.cols);
-      models_.push_back({k, std::move(centers), context.memory.take<std::int32_t>(rows_.count),
-                         context.memory.take<double>(rows_.count), Status{}});
+  Assigner(const Context& context, ModelSet& set, const core::AssignerPlan& plan)
+      : context_(context), models_(set.models), table_(set.format.table()), plan_(plan) {
+    for (std::size_t model = 0; model < models_.size(); ++model) {
+      std::ranges::fill(labels_.emplace_back(context.memory.take<std::int32_t>(rows_.count)), -1);
+      distances_.push_back(context.memory.take<double>(rows_.count));
     }
   }
 
-  /// Sums are taken afresh from the labels whenever they are needed.
-  void assign_and_accumulate() override {
-    for (Model& model : models_) {
-      if (model.status.state == State::running) assign(model);
+  void assign() override {
+    for (int model = 0; model < std::ssize(models_); ++model) {
+      const Status status = models_[model].status;
+      if (plan_.single_pass ? status.updates() : status.state == State::running) label({&model, 1});
     }
   }
 
-  void add_sums(int model, std::int64_t* slabs) override {
-    reference::add_sums(context_, models_[model].labels.data(), slabs);
-  }
-
-  void update_from(const StopRule& rule, const std::int64_t* totals) override {
-    for (int index = 0; index < std::ssize(models_); ++index) {
-      Model& model = models_[index];
-      const std::int64_t words = model.k * context_.table.size;
-      if (model.status.updates()) {
-        std::vector<std::int64_t> own(totals == nullptr ? words : 0);
-        if (totals == nullptr) add_sums(index, own.data());
-        move_centers(model, rule, totals != nullptr ? totals : own.data());
+  void label(std::span<const int> models) override {
+    for (const int index : models) {
+      const Model& model = models_[index];
+      for (std::int64_t row = 0; row < rows_.count; ++row) {
+        context_.monitor.poll();
+        const Nearest found = nearest_center(rows_[row], model.centers.data(), model.k, rows_.cols);
+        move(index, row, found.label);
+        distances_[index][row] = found.distance;
       }
-      if (totals != nullptr) totals += words;
     }
   }
 
-  std::vector<Status> read_progress() override {
-    std::vector<Status> statuses;
-    statuses.reserve(models_.size());
-    for (const Model& model : models_) statuses.push_back(model.status);
-    return statuses;
+  core::Labeling labeling(int model) override {
+    return {labels_[model].data(), 1, MemorySpace::host};
+  }
+
+  std::vector<ExactSum> inertias(bool /*seeding_follows*/) override {
+    std::vector<ExactSum> inertias(models_.size());
+    for (std::size_t model = 0; model < models_.size(); ++model) {
+      for (std::int64_t row = 0; row < rows_.count; ++row) {
+        inertias[model].add(rows_.weight(row) * distances_[model][row]);
+      }
+    }
+    return inertias;
   }
 
   core::RowList farthest_rows(int model, std::int64_t count) override {
     core::TopRows top(count);
     for (std::int64_t row = 0; row < rows_.count; ++row) {
-      if (models_[model].distances[row] > 0) top.offer(row, models_[model].distances[row]);
+      if (distances_[model][row] > 0) top.offer(row, distances_[model][row]);
     }
     return top.rows();
   }
 
   void refill(int model, std::span<const std::int64_t> rows,
               std::span<const std::int32_t> clusters) override {
-    for (std::size_t i = 0; i < rows.size(); ++i) models_[model].labels[rows[i]] = clusters[i];
-    models_[model].status.state = State::refilled;
-  }
-
-  std::vector<ExactSum> finish_exactly(Next /*next*/) override {
-    std::vector<ExactSum> inertias;
-    for (Model& model : models_) {
-      assign(model);
-      ExactSum inertia;
-      for (std::int64_t row = 0; row < rows_.count; ++row) {
-        inertia.add(rows_.weight(row) * model.distances[row]);
-      }
-      inertias.push_back(inertia);
-    }
-    return inertias;
+    for (std::size_t i = 0; i < rows.size(); ++i) move(model, rows[i], clusters[i]);
   }
 
   core::RowList draw_pool(int model, const SeedRound& round) override {
-    return reference::draw_pool(rows_, round, models_[model].distances.data());
+    return reference::draw_pool(rows_, round, distances_[model].data());
   }
 
   std::vector<core::RowList> extend_seeds(std::span<const SeedRound> rounds) override {
     std::vector<core::RowList> adopted(rounds.size());
     for (std::size_t model = 0; model < rounds.size(); ++model) {
-      adopted[model] = run_seed_round(context_, rounds[model], models_[model].distances.data());
+      adopted[model] = run_seed_round(context_, rounds[model], distances_[model].data());
     }
     return adopted;
   }
 
-  std::vector<std::int64_t> sizes(int model) override {
-    std::vector<std::int64_t> counts(models_[model].k);
-    for (const std::int32_t label : models_[model].labels) ++counts[label];
-    return counts;
-  }
-
-  core::Centers centers(int model) override { return models_[model].centers; }
-
-  core::Labeling labeling(int model) override {
-    return {models_[model].labels.data(), 1, MemorySpace::host};
-  }
-
  private:
-  [[nodiscard]] std::int64_t offset(int cluster) const {
-    return std::int64_t{cluster} * rows_.cols;
-  }
-
-  void move_centers(Model& model, const StopRule& rule, const std::int64_t* slabs) const {
-    const auto empty = [&](int cluster) {
-      return slabs[cluster * context_.table.size + SumTable::count_word] == 0;
-    };
-    for (int cluster = 0; cluster < model.k; ++cluster) {
-      if (model.status.state != State::running || !empty(cluster)) continue;
-      model.status.state = State::needs_refill;
-      return;
-    }
-    const core::Centers previous = model.centers;
-    core::Centers means = core::read_means(context_.table, slabs, model.k, rows_.cols);
-    for (int cluster = 0; cluster < model.k; ++cluster) {
-      if (empty(cluster)) continue;
-      finish_center(&means[offset(cluster)], &previous[offset(cluster)], rows_);
-      std::copy_n(&means[offset(cluster)], rows_.cols, &model.centers[offset(cluster)]);
-    }
-    model.status =
-        rule.advance(model.status, model.centers != previous, all_settled(model, previous, rule));
-  }
-
-  void assign(Model& model) const {
-    for (std::int64_t row = 0; row < rows_.count; ++row) {
-      context_.monitor.poll();
-      const Nearest nearest = nearest_center(rows_[row], model.centers.data(), model.k, rows_.cols);
-      model.labels[row] = nearest.label;
-      model.distances[row] = nearest.distance;
-    }
-  }
-
-  [[nodiscard]] bool all_settled(const Model& model, const core::Centers& previous,
-                                 const StopRule& rule) const {
-    for (int cluster = 0; cluster < model.k; ++cluster) {
-      const double* center = &model.centers[offset(cluster)];
-      const double shift = squared_distance(center, &previous[offset(cluster)], rows_.cols);
-      for (int other = 0; other < model.k; ++other) {
-        const double gap = squared_distance(center, &model.centers[offset(other)], rows_.cols);
-        if (other != cluster && !rule.settled(shift, gap, model.k)) return false;
-      }
-    }
-    return true;
+  void move(int model, std::int64_t row, std::int32_t to) {
+    const std::int32_t from = std::exchange(labels_[model][row], to);
+    if (plan_.sums == nullptr || from == to) return;
+    if (from >= 0) add_row(rows_, row, -1, table_, models_[model].slabs + from * table_.size);
+    add_row(rows_, row, 1, table_, models_[model].slabs + to * table_.size);
   }
 
   Context context_;
-  Rows rows_;
-  std::vector<Model> models_;
+  const Rows& rows_ = context_.rows;
+  std::span<const Model> models_;
+  SumTable table_;
+  core::AssignerPlan plan_;
+  /// By model and row.
+  std::vector<Buffer<std::int32_t>> labels_;
+  std::vector<Buffer<double>> distances_;
 };
 
 }  // namespace
 
-std::unique_ptr<core::PartBatch> make_batch(const Context& context,
-                                            std::vector<core::Centers> models) {
-  return std::make_unique<Batch>(context, std::move(models));
+std::unique_ptr<core::Assigner> make_assigner(const Context& context, ModelSet& models,
+                                              const core::AssignerPlan& plan) {
+  return std::make_unique<Assigner>(context, models, plan);
 }
 
 }  // namespace warpmeans::reference

@@ -1,11 +1,14 @@
 // Plain serial loops: the definition of every preprocessing result.
 #include <algorithm>
 
-#include "backends/columns.hpp"
+#include "backends/reference/reference.hpp"
 #include "kernels/common/distance.hpp"
 
-namespace warpmeans::preprocess {
+namespace warpmeans::reference {
 namespace {
+
+using core::no_fault;
+using core::Projection;
 
 template <class Real>
 double projected(const std::vector<double>& centered, const Projection& projection, int j) {
@@ -17,14 +20,14 @@ double projected(const std::vector<double>& centered, const Projection& projecti
   return required(sum + static_cast<Real>(projection.offset[j]));
 }
 
-class ReferenceBackend final : public HostBackend {
+class Columns final : public core::HostColumns {
  public:
-  using HostBackend::HostBackend;
+  using HostColumns::HostColumns;
 
   std::vector<ColumnSums> sum_columns(RowRange range, Curve curve,
                                       std::span<const ColumnScaling> scalings) override {
     std::vector<ColumnSums> sums(rows_.cols);
-    for (std::int64_t row = range.first; row < range.end; ++row) {
+    for (std::int64_t row = range.begin; row < range.end; ++row) {
       monitor_.poll();
       for (int col = 0; col < rows_.cols; ++col)
         sums[col].add(curve, value(row, col), scalings[col]);
@@ -117,8 +120,8 @@ class ReferenceBackend final : public HostBackend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_reference_backend(const core::Task& task) {
-  return std::make_unique<ReferenceBackend>(task);
+std::unique_ptr<core::Columns> make_columns(core::Executor& executor, const AnyMatrix& points) {
+  return std::make_unique<Columns>(executor, points);
 }
 
-}  // namespace warpmeans::preprocess
+}  // namespace warpmeans::reference

@@ -3,8 +3,8 @@
 #include <limits>
 #include <map>
 
+#include "backends/host/labels.hpp"
 #include "backends/reference/reference.hpp"
-#include "backends/silhouette_plan.hpp"
 #include "kernels/common/distance.hpp"
 #include "kernels/common/silhouette/score.hpp"
 
@@ -31,18 +31,16 @@ struct PlacedRow {
   double operator[](int col) const { return scaling.apply(row[col], col); }
 };
 
-}  // namespace
-
 core::SilhouetteSums silhouette(const Context& context, const core::Labeling& labeling,
-                                std::span<const std::int64_t> sample) {
+                                std::span<const std::int64_t> sample, double* scores) {
   const std::int64_t rows = context.rows.count;
   const auto label_of = [&](std::int64_t row) { return labeling.labels[row * labeling.stride]; };
   std::map<std::int32_t, std::int64_t> sizes;
   for (std::int64_t row = 0; row < rows; ++row) ++sizes[label_of(row)];
 
-  core::SilhouetteSums result{.clusters = std::ssize(sizes)};
+  core::SilhouetteSums result;
   const std::int64_t scored = sample.empty() ? rows : std::ssize(sample);
-  for (std::int64_t i = 0; i < scored && result.clusters > 1; ++i) {
+  for (std::int64_t i = 0; i < scored; ++i) {
     context.monitor.poll();
     const std::int64_t row = sample.empty() ? i : sample[i];
     std::map<std::int32_t, double> sums;
@@ -55,7 +53,7 @@ core::SilhouetteSums silhouette(const Context& context, const core::Labeling& la
       if (label != own) nearest = std::min(nearest, sum / static_cast<double>(sizes[label]));
     }
     const double score = silhouette_score(sums[own], sizes[own], nearest);
-    if (labeling.scores != nullptr) labeling.scores[i] = score;
+    if (scores != nullptr) scores[i] = score;
     result.sum += score;
     result.sum_of_squares += score * score;
   }
@@ -83,6 +81,40 @@ void add_distances(const Context& context, const core::DistanceJob& job, std::sp
       }
     }
   }
+}
+
+class Scorer final : public core::Scorer {
+ public:
+  explicit Scorer(const Context& context) : context_(context) {}
+
+  std::vector<core::LabelCount> count_labels(const core::Labeling& labeling) override {
+    return core::count_host_labels(labeling, context_.rows.count, context_.monitor);
+  }
+
+  void add_distances(const core::DistanceJob& job, std::span<double> sums) override {
+    reference::add_distances(context_, job, sums);
+  }
+
+  bool can_score(std::span<const core::Labeling> /*labelings*/, bool /*every_row*/) override {
+    return true;
+  }
+
+  std::vector<core::SilhouetteSums> score(const core::ScoreJob& job) override {
+    std::vector<core::SilhouetteSums> sums(job.labelings.size());
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      sums[i] = silhouette(context_, job.labelings[i], job.sample, job.scores[i]);
+    }
+    return sums;
+  }
+
+ private:
+  Context context_;
+};
+
+}  // namespace
+
+std::unique_ptr<core::Scorer> make_scorer(const Context& context) {
+  return std::make_unique<Scorer>(context);
 }
 
 }  // namespace warpmeans::reference

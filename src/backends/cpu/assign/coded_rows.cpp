@@ -3,10 +3,13 @@
 #include <numeric>
 #include <vector>
 
+#include "runtime/memory_plan.hpp"
+
 namespace warpmeans::cpu {
 
-CodedRows::CodedRows(const Context& context)
+CodedRows::CodedRows(const Context& context, std::size_t most_bytes)
     : memory_(context.memory),
+      most_bytes_(most_bytes),
       scaling_(context.rows),
       source_{context.rows, {context.rows.count}, scaling_.view()} {
   use(suits_bytes(context.rows.cols) ? Precision::bytes : Precision::shorts);
@@ -21,12 +24,13 @@ void CodedRows::use(Precision precision) {
   panel_words_ = std::int64_t{screen_.row_words(source_.rows.cols)} * panel_rows;
 }
 
-void CodedRows::keep_if_room(std::size_t reserve) {
+void CodedRows::keep_codes_if_they_fit(std::size_t reserve) {
   const std::size_t words = source_.order.panels() * panel_words_;
   const bool promised = promise_holds(screen_.row_words(source_.rows.cols), source_.rows.cols);
-  if (!promised || precision_ == Precision::direct || memory_.available() < reserve) {
+  if (!promised || words * sizeof(Word) > most_bytes_ || precision_ == Precision::direct ||
+      memory_.available() < reserve) {
     drop_codes();
-  } else if (!kept() && words * sizeof(Word) <= (memory_.available() - reserve) / 2) {
+  } else if (!kept() && core::keeps_row_codes(words * sizeof(Word), reserve, memory_.available())) {
     codes_ = memory_.take<Word>(words);
   }
 }
@@ -53,7 +57,14 @@ void CodedRows::step_down(Precision finer) {
   use(finer);
 }
 
-void CodedRows::expect_single_pass(int k) {
+void CodedRows::prepare(std::size_t reserve) {
+  keep_codes_if_they_fit(reserve);
+  if (kept()) return;
+  order_ = {};
+  source_.order.rows = nullptr;
+}
+
+void CodedRows::expect_single_pass(std::int64_t k) {
   const int most =
       std::min(source_.rows.cols / 2, source_.rows.type == ElementType::float64 ? 10 : 28);
   if (k <= most && suits_direct_screen(source_)) use(Precision::direct);

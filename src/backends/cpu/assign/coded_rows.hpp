@@ -16,7 +16,8 @@ enum class Precision : std::uint8_t { bytes, shorts, floats, direct };
 /// otherwise made afresh in each.
 class CodedRows {
  public:
-  explicit CodedRows(const Context& context);
+  /// Kept codes take at most `most_bytes`.
+  CodedRows(const Context& context, std::size_t most_bytes);
 
   /// The 8-bit screen has half the products of the 16-bit one but more work around them.
   static bool suits_bytes(int cols) { return cols >= 48 && cols <= byte_screen_max_cols; }
@@ -33,7 +34,7 @@ class CodedRows {
   [[nodiscard]] bool grouped() const { return !order_.empty(); }
 
   /// Keeps codes from now on if that leaves `reserve` bytes free, and otherwise drops them.
-  void keep_if_room(std::size_t reserve);
+  void keep_codes_if_they_fit(std::size_t reserve);
   void drop_codes();
 
   /// Puts rows of the same label side by side, so that whole panels can skip a center.
@@ -42,8 +43,14 @@ class CodedRows {
   /// Changes to a finer screen, whose codes are not kept yet.
   void step_down(Precision finer);
 
+  /// Comes before each assigner. Without kept codes, the last one's order of the rows is dropped.
+  void prepare(std::size_t reserve);
+
   /// Before a pass that is the only one: few centers do not repay any codes.
-  void expect_single_pass(int k);
+  void expect_single_pass(std::int64_t k);
+
+  /// A streamed block may have other scales and positions in memory than in the last pass.
+  void begin_pass(const Rows& rows) { source_.rows = rows; }
 
   /// The codes of some panels, made in `spare` unless they are kept. A pass asks for each once.
   const Word* codes(std::int64_t first_panel, std::int64_t panels, const Workspace& workspace,
@@ -54,6 +61,7 @@ class CodedRows {
   void use(Precision precision);
 
   core::Memory& memory_;
+  std::size_t most_bytes_;
   FittedScaling scaling_;
   ScreenedRows source_;
   Precision precision_{};

@@ -13,7 +13,7 @@ class FittedScaling {
  public:
   explicit FittedScaling(const Rows& rows);
 
-  [[nodiscard]] Scaling view() const { return {origin_.data(), origin32_.data(), scale_}; }
+  [[nodiscard]] ScreenScaling view() const { return {origin_.data(), origin32_.data(), scale_}; }
 
  private:
   std::vector<double> origin_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/cpu/assign/model.hpp"
+#include "backends/cpu/model_set.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "kernels/cpu/assign/block_distances.hpp"
 #include "kernels/cpu/canonical.hpp"
@@ -23,7 +23,7 @@ template <class Real>
 void fill_by_panels(const Context& context, const core::Centers& centers, Real* distances) {
   constexpr int group = 16;
   const Rows& rows = context.rows;
-  const Buffer<double> values = pad_centers(context, centers);
+  const Buffer<double> values = pad_centers(context.memory, centers, context.rows.cols);
   const std::int64_t k = std::ssize(centers) / rows.cols;
   const int workers =
       Scratch::affordable(useful_workers(context, k), context.memory.available(), rows.cols, 0);

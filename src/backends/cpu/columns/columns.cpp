@@ -1,12 +1,13 @@
 // Preprocessing on the CPU. How rows are split depends on the matrix alone, so sums do not change
 // with the number of threads.
+#include "backends/cpu/columns/columns.hpp"
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
 #include <functional>
 
-#include "backends/columns.hpp"
 #include "backends/cpu/columns/quantiles.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "kernels/cpu/columns/step_runs.hpp"
@@ -17,8 +18,7 @@
 namespace warpmeans::cpu {
 namespace {
 
-using preprocess::no_fault;
-using preprocess::RowRange;
+using core::no_fault;
 
 /// The rows on one side of a product.
 constexpr int product_rows = 64;
@@ -28,29 +28,29 @@ using FieldsOf = std::array<double, sizeof(Struct) / sizeof(double)>;
 
 /// The part of `range` that begins `index` parts of `size` rows into it.
 RowRange part_of(RowRange range, std::int64_t index, std::int64_t size) {
-  const std::int64_t first = std::min(range.first + index * size, range.end);
+  const std::int64_t first = std::min(range.begin + index * size, range.end);
   return {first, std::min(first + size, range.end)};
 }
 
 /// Calls use(first, count) for consecutive groups of at most `size` rows.
 template <class Use>
 void for_each_group(RowRange range, int size, const Use& use) {
-  for (std::int64_t first = range.first; first < range.end; first += size) {
+  for (std::int64_t first = range.begin; first < range.end; first += size) {
     use(first, static_cast<int>(std::min<std::int64_t>(size, range.end - first)));
   }
 }
 
-class StepBackend final : public preprocess::HostBackend {
+class Columns final : public core::HostColumns {
  public:
-  explicit StepBackend(const core::Task& task)
-      : HostBackend(task),
-        threads_(task.device.threads(), monitor_),
+  Columns(core::Executor& executor, const AnyMatrix& points)
+      : HostColumns(executor, points),
+        threads_(executor.threads()),
         cols_(rows_.cols),
         run_(rows_.cols) {}
 
   std::vector<ColumnSums> sum_columns(RowRange range, Curve curve,
                                       std::span<const ColumnScaling> scalings) override {
-    const std::vector<double> framing = along_run(scalings);
+    const std::vector<double> column_scalings = along_run(scalings);
     const std::vector<double> empty = along_run<ColumnSums>(std::vector<ColumnSums>(cols_));
     const std::int64_t item_rows = rows_for(cols_);
     const std::int64_t items = divide_up(range.size(), item_rows);
@@ -63,7 +63,7 @@ class StepBackend final : public preprocess::HostBackend {
             std::ranges::copy(empty, sums);
             for_each_group(part_of(range, item, item_rows), run_.rows, [&](auto first, int count) {
               load_rows(rows_, first, count, values);
-              sum_run(curve, values, count * cols_, framing.data(), run_.size, sums);
+              sum_run(curve, values, count * cols_, column_scalings.data(), run_.size, sums);
             });
             fold_run(sums, &partial[item * cols_]);
           });
@@ -79,7 +79,7 @@ class StepBackend final : public preprocess::HostBackend {
     threads_.run(divide_up(rows_.count, item_rows), workers,
                  [&](std::int64_t item, int /*worker*/) {
                    const RowRange range = part_of({0, rows_.count}, item, item_rows);
-                   if (!usable(survey(rows_, range.first, range.size()).largest)) all = false;
+                   if (!usable(survey(rows_, range.begin, range.size()).largest)) all = false;
                  });
     return all;
   }
@@ -138,14 +138,14 @@ class StepBackend final : public preprocess::HostBackend {
         output, [&](double* values, int count) { unit_length_run(values, count, rows_.cols); });
   }
 
-  std::int64_t project(const preprocess::Projection& projection, StepOutput output) override {
+  std::int64_t project(const core::Projection& projection, StepOutput output) override {
     return output.is_float64 ? project_as<double>(projection, output)
                              : project_as<float>(projection, output);
   }
 
  private:
   template <class Real>
-  std::int64_t project_as(const preprocess::Projection& projection, StepOutput output) {
+  std::int64_t project_as(const core::Projection& projection, StepOutput output) {
     const std::vector<double> centering = along_run<Coefficients>(projection.origin);
     const auto width = static_cast<int>(projection.offset.size());
     const int stride = round_up(width, PaddedProjection<Real>::padding);
@@ -242,16 +242,16 @@ class StepBackend final : public preprocess::HostBackend {
     }
   }
 
-  core::ThreadPool threads_;
+  core::ThreadPool& threads_;
   std::int64_t cols_;
   RunShape run_;
   std::atomic<std::int64_t> fault_{no_fault};
 };
 
 }  // namespace
-}  // namespace warpmeans::cpu
 
-std::unique_ptr<warpmeans::preprocess::Backend> warpmeans::preprocess::make_cpu_backend(
-    const core::Task& task) {
-  return std::make_unique<cpu::StepBackend>(task);
+std::unique_ptr<core::Columns> make_columns(core::Executor& executor, const AnyMatrix& points) {
+  return std::make_unique<Columns>(executor, points);
 }
+
+}  // namespace warpmeans::cpu

@@ -65,9 +65,9 @@ std::vector<double> order_statistics(const Rows& rows, core::ThreadPool& threads
                                      core::Memory& memory, std::span<const std::int64_t> ranks) {
   const std::size_t per_column = ranks.size() / rows.cols;
   // The copies take at most 64 bytes a row and half of a float32 input.
-  const std::size_t room = memory.available() / (rows.count * sizeof(double));
+  const std::size_t budget = memory.available() / (rows.count * sizeof(double));
   const int group =
-      static_cast<int>(std::clamp<std::size_t>(room, 1, std::min(rows.cols, 8 + rows.cols / 4)));
+      static_cast<int>(std::clamp<std::size_t>(budget, 1, std::min(rows.cols, 8 + rows.cols / 4)));
   Buffer<double> columns = memory.take<double>(group * rows.count);
 
   std::vector<double> selected(ranks.size());

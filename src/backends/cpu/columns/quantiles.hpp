@@ -10,7 +10,7 @@
 
 namespace warpmeans::cpu {
 
-/// As preprocess::Backend::select.
+/// As core::Columns::select.
 std::vector<double> order_statistics(const Rows& rows, core::ThreadPool& threads,
                                      core::Memory& memory, std::span<const std::int64_t> ranks);
 

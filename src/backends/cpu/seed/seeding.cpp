@@ -24,7 +24,7 @@ constexpr std::int64_t group_offers = std::int64_t{group} * panel_rows;
 /// that is proven to be no improvement. Narrow rows are measured outright, wide ones screened.
 class Offers {
  public:
-  Offers(const Context& context, const Scaling& scaling, RowOrder pool, int workers)
+  Offers(const Context& context, const ScreenScaling& scaling, RowOrder pool, int workers)
       : source_{context.rows, pool, scaling},
         cols_(context.rows.cols),
         screened_(CodedRows::suits_bytes(cols_)),
@@ -112,7 +112,7 @@ class Offers {
 
 class Round {
  public:
-  Round(const Context& context, const Scaling& scaling, const SeedRound& round, Pool pool)
+  Round(const Context& context, const ScreenScaling& scaling, const SeedRound& round, Pool pool)
       : context_(context),
         round_(round),
         rows_(std::move(pool.rows)),
@@ -255,8 +255,8 @@ Pool PoolDraw::pool() const {
   return pool;
 }
 
-core::RowList run_seed_round(const Context& context, const Scaling& scaling, const SeedRound& round,
-                             Pool pool) {
+core::RowList run_seed_round(const Context& context, const ScreenScaling& scaling,
+                             const SeedRound& round, Pool pool) {
   return Round(context, scaling, round, std::move(pool)).run();
 }
 

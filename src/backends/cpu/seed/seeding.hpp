@@ -36,7 +36,7 @@ class PoolDraw {
   std::vector<std::vector<std::pair<std::int32_t, double>>> drawn_;
 };
 
-core::RowList run_seed_round(const Context& context, const Scaling& scaling, const SeedRound& round,
-                             Pool pool);
+core::RowList run_seed_round(const Context& context, const ScreenScaling& scaling,
+                             const SeedRound& round, Pool pool);
 
 }  // namespace warpmeans::cpu

@@ -68,28 +68,6 @@ void count_segment(const NumberedClusters& clusters, std::int64_t first, std::in
 
 }  // namespace
 
-std::vector<LabelRange> label_ranges(std::span<const core::Labeling> labelings, std::int64_t rows,
-                                     core::ThreadPool& threads) {
-  const auto count = std::ssize(labelings);
-  const int workers = threads.workers_for(static_cast<double>(rows * count));
-  std::vector<LabelRange> ranges(count * workers);
-  threads.run(segments_of(rows) * count, workers, [&](std::int64_t item, int worker) {
-    const core::Labeling& labeling = labelings[item % count];
-    const std::int64_t first = item / count * segment_rows;
-    LabelRange range = ranges[worker * count + item % count];
-    for (std::int64_t row = first; row < std::min(rows, first + segment_rows); ++row) {
-      const std::int32_t label = labeling.labels[row * labeling.stride];
-      range.include({label, label});
-    }
-    ranges[worker * count + item % count] = range;
-  });
-  for (auto i = count; i < std::ssize(ranges); ++i) {
-    ranges[i % count].include(ranges[i]);
-  }
-  ranges.resize(count);
-  return ranges;
-}
-
 PassLabels order_by_cluster(const core::Labeling& labeling, LabelRange range, std::int64_t rows,
                             core::ThreadPool& threads, core::Memory& memory) {
   const auto key = [&](std::int64_t row) {
@@ -137,18 +115,18 @@ PassLabels order_by_tuple(std::vector<NumberedClusters> labelings, std::int64_t 
     clusters.sizes = pass.sizes.data() + clusters.first_slot;
 
   pass.order = memory.take<std::int32_t>(rows);
-  const std::int64_t room = 2 * std::min(rows, segment_rows);
+  const std::int64_t per_worker = 2 * std::min(rows, segment_rows);
   const auto affordable = static_cast<std::int64_t>(memory.available() / sizeof(std::int32_t));
-  const auto workers = static_cast<int>(
-      std::clamp<std::int64_t>(std::min(segments_of(rows), affordable / room), 1, threads.size()));
-  auto scratch = memory.take<std::int32_t>(workers * room);
+  const auto workers = static_cast<int>(std::clamp<std::int64_t>(
+      std::min(segments_of(rows), affordable / per_worker), 1, threads.size()));
+  auto scratch = memory.take<std::int32_t>(workers * per_worker);
   threads.run(segments_of(rows), workers, [&](std::int64_t segment, int worker) {
     const std::int64_t first = segment * segment_rows;
     const std::int64_t end = std::min(rows, first + segment_rows);
     for (const NumberedClusters& clusters : pass.labelings) count_segment(clusters, first, end);
     sort_segment(pass.labelings, static_cast<std::int32_t>(first),
                  {pass.order.data() + first, pass.order.data() + end},
-                 scratch.data() + worker * room, threads);
+                 scratch.data() + worker * per_worker, threads);
   });
   return pass;
 }

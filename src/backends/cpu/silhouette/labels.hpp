@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/backend.hpp"
-#include "backends/silhouette_plan.hpp"
+#include "backends/scorer.hpp"
 #include "kernels/cpu/silhouette/tile.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -15,9 +15,6 @@ namespace warpmeans::cpu::scoring {
 
 /// Tuples are sorted within segments only, so that a tile's rows and labels come from the cache.
 inline constexpr std::int64_t segment_rows = 1 << 16;
-
-std::vector<LabelRange> label_ranges(std::span<const core::Labeling> labelings, std::int64_t rows,
-                                     core::ThreadPool& threads);
 
 struct TileCounts {
   int runs = 0;
@@ -30,7 +27,7 @@ struct PassLabels {
   Buffer<std::int32_t> order;
   std::int64_t places = 0;
   int slots = 0;
-  /// As in `core::PassPlan`.
+  /// As in `core::ScoreJob`.
   bool by_cluster = false;
   Buffer<std::int32_t> sizes;
   Buffer<std::int32_t> renumbered;

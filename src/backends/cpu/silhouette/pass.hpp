@@ -38,7 +38,7 @@ std::int64_t score_in_float32(const SilhouettePass& pass, Scaling scaling, std::
 
 void score_in_float64(const SilhouettePass& pass, std::span<const std::int32_t> rows);
 
-/// `PartBackend::add_distances` for the rows of a pass that is not by cluster. It needs no outputs.
+/// `Scorer::add_distances` for the rows of a pass that is not by cluster. It needs no outputs.
 void add_sums(const SilhouettePass& pass, const core::DistanceJob& job, std::span<double> sums);
 
 }  // namespace warpmeans::cpu::scoring

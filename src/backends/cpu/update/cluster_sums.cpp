@@ -6,37 +6,40 @@
 namespace warpmeans::cpu {
 namespace {
 
-int copies_for(const Context& context, int k, int workers, int models) {
+int copies_for(const core::Memory& memory, const SumTable& table, ClusterSums::Shape shape) {
+  const auto [k, values, workers, models] = shape;
   // Shared sums travel between the workers' caches at each move, and copies once per update. So
   // each worker gets its own while that takes little memory beside the input.
-  const Rows& rows = context.rows;
-  const std::int64_t words = k * context.table.size;
-  const std::int64_t private_words =
-      std::max<std::int64_t>(1 << 15, rows.count * rows.cols / 64 / workers);
+  const std::int64_t words = k * table.size;
+  const std::int64_t private_words = std::max<std::int64_t>(1 << 15, values / 64 / workers);
   // The models divide that allowance, except that two copies fit in each one's own promise.
   const bool copied = words * (workers > 2 ? models : 1) <= private_words;
   const int wanted = copied ? workers : std::min(workers, divide_up(16 * workers, k));
-  const std::size_t affordable = context.memory.available() / 2 / (words * sizeof(std::int64_t));
+  const std::size_t affordable = memory.available() / 2 / (words * sizeof(std::int64_t));
   return static_cast<int>(std::clamp<std::size_t>(affordable, 1, wanted));
 }
 
 }  // namespace
 
-std::size_t ClusterSums::bytes(const Context& context, int k, int workers) {
-  return sizeof(std::int64_t) * k * context.table.size * copies_for(context, k, workers, 1);
+std::size_t ClusterSums::bytes(const core::Memory& memory, const SumTable& table, Shape shape) {
+  return sizeof(std::int64_t) * shape.k * table.size * copies_for(memory, table, shape);
 }
 
-ClusterSums::ClusterSums(const Context& context, int k, int workers, int models)
-    : rows_(context.rows),
-      k_(k),
-      slabs_{context.table, nullptr, false},
-      copies_(copies_for(context, k, workers, models)),
-      words_(context.memory.take<std::int64_t>(k * slabs_.size * copies_)) {
+ClusterSums::ClusterSums(core::ThreadPool& threads, core::Memory& memory, const SumTable& table,
+                         Shape shape)
+    : k_(shape.k),
+      slabs_{table, nullptr, false},
+      copies_(copies_for(memory, table, shape)),
+      words_(memory.take<std::int64_t>(k_ * slabs_.size * copies_)) {
   slabs_.words = words_.data();
-  slabs_.shared = copies_ < workers;
+  slabs_.shared = copies_ < shape.workers;
+  clear(threads, shape.workers);
+}
+
+void ClusterSums::clear(core::ThreadPool& threads, int workers) {
   constexpr std::int64_t piece = 1 << 18;
   const auto size = static_cast<std::int64_t>(words_.size());
-  context.threads.run(divide_up(size, piece), workers, [&](std::int64_t item, int /*worker*/) {
+  threads.run(divide_up(size, piece), workers, [&](std::int64_t item, int /*worker*/) {
     std::fill_n(slabs_.words + item * piece, std::min(piece, size - item * piece), 0);
   });
 }
@@ -47,8 +50,9 @@ Slabs ClusterSums::copy(int index) const {
   return slabs;
 }
 
-void ClusterSums::apply(std::span<const Move> moves, int worker, double* staged) const {
-  apply_moves(rows_, moves, copy(worker % copies_), staged);
+void ClusterSums::apply(const Rows& rows, std::span<const Move> moves, int worker,
+                        double* staged) const {
+  apply_moves(rows, moves, copy(worker % copies_), staged);
 }
 
 std::vector<std::int64_t> ClusterSums::sizes() const {
@@ -73,9 +77,10 @@ bool ClusterSums::collect(int cluster) const {
   return std::exchange(total[Slabs::changed_word], 0) != 0 && total[Slabs::count_word] != 0;
 }
 
-bool ClusterSums::take_center(int cluster, const double* previous, double* center) const {
+bool ClusterSums::take_center(CenterFormat format, int cluster, const double* previous,
+                              double* center) const {
   if (!collect(cluster)) return false;
-  cpu::take_center(rows_, slabs_, slabs_.of(cluster), previous, center);
+  cpu::take_center(format, slabs_, slabs_.of(cluster), previous, center);
   return true;
 }
 

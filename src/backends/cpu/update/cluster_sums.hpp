@@ -14,18 +14,29 @@ namespace warpmeans::cpu {
 /// cluster, where workers seldom meet.
 class ClusterSums {
  public:
-  /// `models` is how many run together.
-  ClusterSums(const Context& context, int k, int workers, int models = 1);
+  struct Shape {
+    int k;
+    /// Rows times columns.
+    std::int64_t values;
+    int workers;
+    /// How many run together.
+    int models = 1;
+  };
 
-  static std::size_t bytes(const Context& context, int k, int workers);
+  ClusterSums(core::ThreadPool& threads, core::Memory& memory, const SumTable& table, Shape shape);
 
-  void apply(std::span<const Move> moves, int worker, double* staged) const;
+  static std::size_t bytes(const core::Memory& memory, const SumTable& table, Shape shape);
+
+  void clear(core::ThreadPool& threads, int workers);
+  void carry() { slabs_.carry(words_); }
+
+  void apply(const Rows& rows, std::span<const Move> moves, int worker, double* staged) const;
 
   [[nodiscard]] std::vector<std::int64_t> sizes() const;
 
   /// Writes the center of a cluster that has rows, if they have changed since it was last taken.
   /// Returns whether they have.
-  bool take_center(int cluster, const double* previous, double* center) const;
+  bool take_center(CenterFormat format, int cluster, const double* previous, double* center) const;
 
   void add_to(std::int64_t* slabs) const;
 
@@ -34,7 +45,6 @@ class ClusterSums {
   [[nodiscard]] bool collect(int cluster) const;
   [[nodiscard]] Slabs copy(int index) const;
 
-  Rows rows_;
   int k_;
   Slabs slabs_;
   int copies_;

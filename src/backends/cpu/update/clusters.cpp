@@ -4,7 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "backends/cpu/assign/model.hpp"
+#include "backends/cpu/model_set.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "backends/cpu/update/cluster_sums.hpp"
 #include "kernels/cpu/canonical.hpp"
@@ -20,9 +20,9 @@ int workers_for_pass(const Context& context) {
   return Scratch::affordable(useful, context.memory.available(), rows.cols, 0);
 }
 
-/// Calls use(first row, count, worker) for blocks of rows that fit `Workspace::staged`.
+/// Calls use(first row, count, worker) for runs of rows that fit `Workspace::staged`.
 template <class Use>
-void for_each_block(const Context& context, int workers, Use use) {
+void for_each_staging(const Context& context, int workers, Use use) {
   const std::int64_t rows = context.rows.count;
   const std::int64_t block = Scratch::staged_rows(context.rows.cols);
   const std::int64_t span = 16 * block;
@@ -36,17 +36,19 @@ void for_each_block(const Context& context, int workers, Use use) {
 
 }  // namespace
 
-void add_sums(const Context& context, const std::int32_t* labels, int k, std::int64_t* slabs) {
+void add_sums(const Context& context, const SumTable& table, const std::int32_t* labels, int k,
+              std::int64_t* slabs) {
   const int cols = context.rows.cols;
   const int workers = workers_for_pass(context);
   const Scratch scratch(context.memory, workers, cols, 0);
-  const ClusterSums sums(context, k, workers);
-  for_each_block(context, workers, [&](std::int64_t first, int count, int worker) {
+  const ClusterSums sums(context.threads, context.memory, table,
+                         {k, context.rows.count * cols, workers});
+  for_each_staging(context, workers, [&](std::int64_t first, int count, int worker) {
     std::array<Move, Scratch::most_staged_rows> moves;
     for (int i = 0; i < count; ++i) {
       moves[i] = {static_cast<std::int32_t>(first + i), -1, labels[first + i]};
     }
-    sums.apply(std::span(moves.data(), count), worker, scratch[worker].staged);
+    sums.apply(context.rows, std::span(moves.data(), count), worker, scratch[worker].staged);
   });
   sums.add_to(slabs);
 }
@@ -56,16 +58,16 @@ void add_scatter(const Context& context, const std::int32_t* labels, const core:
   const Rows& rows = context.rows;
   const std::int64_t k = std::ssize(centers) / rows.cols;
   // The first worker adds to the totals. The others' own sums take at most 4 bytes a row.
-  const auto room = static_cast<std::int64_t>(
+  const auto budget = static_cast<std::int64_t>(
       std::min<std::size_t>(4 * rows.count, context.memory.available() / 2));
   const auto workers = static_cast<int>(std::min<std::int64_t>(
-      workers_for_pass(context), 1 + room / (k * std::int64_t{sizeof(ScatterSums)})));
-  const Buffer<double> padded_centers = pad_centers(context, centers);
+      workers_for_pass(context), 1 + budget / (k * std::int64_t{sizeof(ScatterSums)})));
+  const Buffer<double> padded_centers = pad_centers(context.memory, centers, rows.cols);
   const Scratch scratch(context.memory, workers, rows.cols, 0);
   Buffer<ScatterSums> sums = context.memory.take<ScatterSums>((workers - 1) * k);
   std::uninitialized_value_construct(sums.begin(), sums.end());
 
-  for_each_block(context, workers, [&](std::int64_t first, int count, int worker) {
+  for_each_staging(context, workers, [&](std::int64_t first, int count, int worker) {
     std::array<double, Scratch::most_staged_rows> squares;
     stage_range(rows, first, count, scratch[worker].staged);
     own_distances(scratch[worker].staged, labels + first, count, padded_centers.data(),

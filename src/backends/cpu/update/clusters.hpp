@@ -9,7 +9,8 @@
 
 namespace warpmeans::cpu {
 
-void add_sums(const Context& context, const std::int32_t* labels, int k, std::int64_t* slabs);
+void add_sums(const Context& context, const SumTable& table, const std::int32_t* labels, int k,
+              std::int64_t* slabs);
 
 void add_scatter(const Context& context, const std::int32_t* labels, const core::Centers& centers,
                  ScatterSums* totals);

@@ -19,7 +19,7 @@ struct Ranking {
 
 /// The `count` rows of least key, ties to the lowest row. `rank(range, keys, rows)` queues the
 /// kernel that writes them. Sorting takes 24 bytes a row, so a quarter of the rows at a time is
-/// sorted behind the leaders so far.
+/// sorted behind the top rows so far.
 template <class Rank>
 Ranking least_keys(const Context& context, std::int64_t count, Rank rank) {
   const std::int64_t rows = context.rows.count;
@@ -27,13 +27,13 @@ Ranking least_keys(const Context& context, std::int64_t count, Rank rank) {
   const std::int64_t capacity = std::min(rows, count + part_size);
   Buffer<std::uint64_t> keys = context.memory.take<std::uint64_t>(capacity);
   Buffer<std::int32_t> ranked = context.memory.take<std::int32_t>(capacity);
-  std::int64_t leaders = 0;
+  std::int64_t kept = 0;
   context.for_each_row_range(part_size, [&](RowRange range) {
-    rank(range, keys.data() + leaders, ranked.data() + leaders);
-    sort_pairs(context, keys.data(), ranked.data(), leaders + range.size());
-    leaders = std::min(count, leaders + range.size());
+    rank(range, keys.data() + kept, ranked.data() + kept);
+    sort_pairs(context, keys.data(), ranked.data(), kept + range.size());
+    kept = std::min(count, kept + range.size());
   });
-  return {context.download(keys.data(), leaders), context.download(ranked.data(), leaders)};
+  return {context.download(keys.data(), kept), context.download(ranked.data(), kept)};
 }
 
 }  // namespace
@@ -83,8 +83,10 @@ void transform(const Context& context, const core::Centers& centers, void* dista
   // Distances for the host pass through a buffer that is linear in the rows.
   Buffer<std::byte> staging;
   if (context.input_space == MemorySpace::host) {
-    const std::size_t room = std::min<std::size_t>(32 * rows.count, context.memory.available());
-    part_size = std::clamp<std::int64_t>(static_cast<std::int64_t>(room / row_bytes), 1, part_size);
+    const std::size_t available =
+        std::min<std::size_t>(32 * rows.count, context.memory.available());
+    part_size =
+        std::clamp<std::int64_t>(static_cast<std::int64_t>(available / row_bytes), 1, part_size);
     staging = context.memory.take<std::byte>(part_size * row_bytes);
   }
   context.for_each_row_range(part_size, [&](RowRange range) {

@@ -7,6 +7,7 @@
 #include "backends/cuda/platform/launch.cuh"
 #include "kernels/cuda/assign/copy_rows.cuh"
 #include "kernels/cuda/assign/scaling.cuh"
+#include "runtime/memory_plan.hpp"
 #include "warpmeans/error.hpp"
 
 namespace warpmeans::cuda {
@@ -47,7 +48,7 @@ const HalfRows* RowCopies::half_rows(std::size_t reserve) {
   const Rows& rows = context_.rows;
   const int pitch = round_up(rows.cols, half_row_multiple);
   const std::size_t bytes = rows.count * (pitch * sizeof(__half) + sizeof(RowTerms));
-  if (bytes + reserve > context_.memory.available()) return nullptr;
+  if (!core::fits_beside(bytes, reserve, context_.memory.available())) return nullptr;
   auto copy = std::make_unique<HalfCopy>();
   try {
     copy->values = context_.memory.take<__half>(rows.count * pitch);

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/columns.hpp"
+#include "backends/cuda/columns/columns.hpp"
 #include "backends/cuda/platform/blas.hpp"
 #include "backends/cuda/platform/card.hpp"
 #include "backends/cuda/platform/launch.cuh"
@@ -14,40 +14,33 @@
 namespace warpmeans::cuda {
 namespace {
 
-using preprocess::RowRange;
-
 unsigned blocks_for(std::int64_t items, int items_per_block = step_threads) {
   return static_cast<unsigned>(divide_up(items, items_per_block));
 }
 
 Rows slice_of(Rows rows, RowRange range) {
   rows.data = with_element_type(rows.type, [&](auto tag) -> const void* {
-    return rows.typed<decltype(tag)>(range.first).first;
+    return rows.typed<decltype(tag)>(range.begin).first;
   });
   rows.count = range.size();
   return rows;
 }
 
-class StepBackend final : public preprocess::Backend {
+class Columns final : public core::Columns {
  public:
-  StepBackend(const core::Task& task, int ordinal)
-      : allocator_(task.device.allocator()),
-        scope_(ordinal, task.device.stream()),
-        memory_(allocator_ ? allocator_ : pool_allocator(), MemorySpace::device,
-                task.device.stream(), task.memory_limit),
-        context_{rows_of(task.points), task.metric, task.points.space, describe_card(ordinal),
-                 task.device.stream(), memory_,     *task.monitor},
-        points_(bring_to_card(context_, "points", task.points)),
+  Columns(const Context& context, const AnyMatrix& points)
+      : context_(context),
+        points_(bring_to_card(context_, "points", points)),
         rows_(points_.rows) {}
 
   std::vector<ColumnSums> sum_columns(RowRange range, Curve curve,
                                       std::span<const ColumnScaling> scalings) override {
     const int cols = rows_.cols;
     const std::int64_t groups = groups_for(range.size());
-    const Buffer<ColumnScaling> framing = context_.upload(scalings);
-    Buffer<ColumnSums> partial = memory_.take<ColumnSums>(groups * cols);
+    const Buffer<ColumnScaling> column_scalings = context_.upload(scalings);
+    Buffer<ColumnSums> partial = context_.memory.take<ColumnSums>(groups * cols);
     launch(context_, sum_column_groups, blocks_for(groups * cols), step_threads, 0,
-           slice_of(rows_, range), groups, curve, framing.data(), partial.data());
+           slice_of(rows_, range), groups, curve, column_scalings.data(), partial.data());
     const auto fewer = static_cast<std::int64_t>(std::sqrt(static_cast<double>(groups)));
     launch(context_, fold_column_groups, blocks_for(fewer * cols), step_threads, 0, partial.data(),
            groups, cols, fewer);
@@ -59,8 +52,8 @@ class StepBackend final : public preprocess::Backend {
   std::vector<double> select(std::span<const std::int64_t> ranks) override {
     const std::size_t per_column = ranks.size() / rows_.cols;
     const Buffer<std::int64_t> wanted = context_.upload(ranks);
-    Buffer<double> selected = memory_.take<double>(ranks.size());
-    Buffer<std::uint64_t> keys = memory_.take<std::uint64_t>(rows_.count);
+    Buffer<double> selected = context_.memory.take<double>(ranks.size());
+    Buffer<std::uint64_t> keys = context_.memory.take<std::uint64_t>(rows_.count);
     // Sorting keys alone would be one more copy of CUB's sort to compile.
     Buffer<std::int32_t> unread = context_.zeros<std::int32_t>(rows_.count);
     for (int col = 0; col < rows_.cols; ++col) {
@@ -81,10 +74,10 @@ class StepBackend final : public preprocess::Backend {
     Buffer<unsigned long long> fault = context_.zeros<unsigned long long>(1);
     Blas blas(context_);
     // A float64 copy of an eighth of the rows is a quarter of a float32 input.
-    const auto room = static_cast<std::int64_t>(
-        std::min(memory_.available(), std::size_t{256} << 20) / (cols * sizeof(double)));
-    const std::int64_t part_rows = std::clamp<std::int64_t>(room, 1, rows_.count / 8 + 1);
-    Buffer<double> centered = memory_.take<double>(part_rows * cols);
+    const auto budget = static_cast<std::int64_t>(
+        std::min(context_.memory.available(), std::size_t{256} << 20) / (cols * sizeof(double)));
+    const std::int64_t part_rows = std::clamp<std::int64_t>(budget, 1, rows_.count / 8 + 1);
+    Buffer<double> centered = context_.memory.take<double>(part_rows * cols);
     for (std::int64_t first = 0; first < rows_.count; first += part_rows) {
       if (first > 0) context_.checkpoint();
       const Rows part = slice_of(rows_, {first, std::min(first + part_rows, rows_.count)});
@@ -109,7 +102,7 @@ class StepBackend final : public preprocess::Backend {
     });
   }
 
-  std::int64_t project(const preprocess::Projection& projection, StepOutput output) override {
+  std::int64_t project(const core::Projection& projection, StepOutput output) override {
     const Buffer<Coefficients> origin = context_.upload(projection.origin);
     const Buffer<double> weights = context_.upload(projection.weights);
     const Buffer<double> offset = context_.upload(projection.offset);
@@ -120,14 +113,6 @@ class StepBackend final : public preprocess::Backend {
              blocks_for(rows_.count, ProjectionTile::rows), step_threads, 0, rows_, on_card,
              checked);
     });
-  }
-
-  detail::Allocation allocate_result(std::size_t bytes) override {
-    std::shared_ptr<Allocator> allocator = allocator_;
-    if (!allocator) {
-      allocator = on_card() ? result_allocator(context_.card.ordinal) : core::host_allocator();
-    }
-    return core::allocate(allocator, bytes, context_.input_space, context_.stream);
   }
 
  private:
@@ -153,10 +138,10 @@ class StepBackend final : public preprocess::Backend {
       check_on_card("results", output.data, context_.card.ordinal);
     } else {
       const std::size_t element = output.is_float64 ? sizeof(double) : sizeof(float);
-      staging = memory_.take<std::byte>(rows_.count * width * element);
+      staging = context_.memory.take<std::byte>(rows_.count * width * element);
     }
     Buffer<unsigned long long> fault =
-        context_.upload(std::vector<unsigned long long>{preprocess::no_fault});
+        context_.upload(std::vector<unsigned long long>{core::no_fault});
     queue({{on_card() ? output.data : staging.data(), output.is_float64}, fault.data()});
     context_.copy(output.data, staging.data(), staging.size());
     // An exception would free the target while the copy is still queued.
@@ -164,18 +149,15 @@ class StepBackend final : public preprocess::Backend {
     return static_cast<std::int64_t>(context_.download(fault.data(), 1).front());
   }
 
-  std::shared_ptr<Allocator> allocator_;
-  CardScope scope_;
-  core::Memory memory_;
   Context context_;
   CardMatrix points_;
   Rows rows_;
 };
 
 }  // namespace
-}  // namespace warpmeans::cuda
 
-std::unique_ptr<warpmeans::preprocess::Backend> warpmeans::preprocess::make_cuda_backend(
-    const core::Task& task) {
-  return std::make_unique<cuda::StepBackend>(task, cuda::choose_card(task));
+std::unique_ptr<core::Columns> make_columns(const Context& context, const AnyMatrix& points) {
+  return std::make_unique<Columns>(context, points);
 }
+
+}  // namespace warpmeans::cuda

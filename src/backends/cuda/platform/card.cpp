@@ -138,20 +138,20 @@ class ResultAllocator final : public Allocator {
 
 }  // namespace
 
-int choose_card(const core::Task& task) {
-  const bool named = task.device.kind() == Device::Kind::cuda;
+int choose_card(const AnyMatrix& points, const Device& device) {
+  const bool named = device.kind() == Device::Kind::cuda;
   // A rank with no rows has no pointer to go by.
-  const bool on_card = task.points.space == MemorySpace::device && task.points.rows > 0;
-  int ordinal = task.device.ordinal();
+  const bool on_card = points.space == MemorySpace::device && points.rows > 0;
+  int ordinal = device.ordinal();
   if (!named && on_card) {
-    ordinal = attributes_of("points", task.points.data).device;
+    ordinal = attributes_of("points", points.data).device;
   } else if (!named) {
     check(cudaGetDevice(&ordinal), "to name the current card");
   }
   if (const auto reason = why_no_gpu(ordinal)) {
     throw DeviceError("cannot use GPU " + std::to_string(ordinal) + ": " + *reason);
   }
-  if (on_card) check_on_card("points", task.points.data, ordinal);
+  if (on_card) check_on_card("points", points.data, ordinal);
   return ordinal;
 }
 

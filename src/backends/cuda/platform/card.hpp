@@ -5,13 +5,14 @@
 
 #include <memory>
 
-#include "backends/backend.hpp"
 #include "warpmeans/allocator.hpp"
+#include "warpmeans/device.hpp"
+#include "warpmeans/view.hpp"
 
 namespace warpmeans::cuda {
 
-/// The card that serves `task`. Throws DeviceError if there is none, or if it lacks the input.
-int choose_card(const core::Task& task);
+/// The card that serves a call. Throws DeviceError if there is none, or if it lacks the input.
+int choose_card(const AnyMatrix& points, const Device& device);
 
 /// Throws DeviceError unless card `ordinal` holds `data`.
 void check_on_card(const char* name, const void* data, int ordinal);

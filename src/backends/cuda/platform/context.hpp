@@ -99,16 +99,17 @@ struct Context {
   /// Waits for the stream.
   void synchronize() const;
 
-  /// Waits for the stream, then lets the caller cancel. For use between the parts of a long pass.
+  /// Waits for the stream, then lets the caller cancel. For use between the launches of a long
+  /// pass.
   void checkpoint() const;
 
-  /// Rows in a part of a pass whose rows each cost as much as `terms` of the float32 screen.
+  /// Rows in one launch of a pass whose rows each cost as much as `terms` of the float32 screen.
   [[nodiscard]] std::int64_t rows_per_launch(std::int64_t terms) const {
     return std::clamp<std::int64_t>(plan.terms_per_launch / std::max<std::int64_t>(terms, 1), 1,
                                     rows.count);
   }
 
-  /// Calls `queue(RowRange)` for each part of the rows, with a checkpoint between them.
+  /// Calls `queue(RowRange)` for each range of the rows, with a checkpoint between them.
   template <class Queue>
   void for_each_row_range(std::int64_t part_size, Queue queue) const {
     for (std::int64_t begin = 0; begin < rows.count; begin += part_size) {

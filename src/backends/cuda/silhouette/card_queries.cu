@@ -9,9 +9,9 @@
 namespace warpmeans::cuda {
 namespace {
 
-__global__ void measure_reaches(Rows queries, Scaling scaling, Metric metric, double* reaches) {
+__global__ void measure_norms(Rows queries, Scaling scaling, Metric metric, double* norms) {
   for (std::int64_t query = grid_rank(); query < queries.count; query += grid_size()) {
-    reaches[query] = scaling.norm(queries, query, metric);
+    norms[query] = scaling.norm(queries, query, metric);
   }
 }
 
@@ -35,13 +35,12 @@ Rows CardQueries::load(std::span<const std::int64_t> rows) {
   return queries_ = rows_of(MatrixView<double>(values_.data(), std::ssize(rows), cols));
 }
 
-std::vector<double> CardQueries::reaches(Scaling scaling) {
+std::vector<double> CardQueries::norms(Scaling scaling) {
   const auto origin = context_.upload(std::span(scaling.origin, queries_.cols));
-  auto reaches = context_.memory.take<double>(queries_.count);
-  launch(context_, measure_reaches, grid_for(context_, queries_.count, block_threads),
-         block_threads, 0, queries_, Scaling{origin.data(), scaling.scale}, context_.metric,
-         reaches.data());
-  return context_.download(reaches.data(), reaches.size());
+  auto norms = context_.memory.take<double>(queries_.count);
+  launch(context_, measure_norms, grid_for(context_, queries_.count, block_threads), block_threads,
+         0, queries_, Scaling{origin.data(), scaling.scale}, context_.metric, norms.data());
+  return context_.download(norms.data(), norms.size());
 }
 
 }  // namespace warpmeans::cuda

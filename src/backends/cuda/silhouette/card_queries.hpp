@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "algorithms/silhouette/queries.hpp"
 #include "backends/cuda/platform/context.hpp"
+#include "backends/scorer.hpp"
 #include "runtime/ranks.hpp"
 
 namespace warpmeans::cuda {
@@ -18,9 +18,8 @@ class CardQueries final : public core::QueryStore {
   CardQueries(const Context& context, const core::Ranks* ranks, std::int64_t first_row)
       : context_(context), ranks_(ranks), first_row_(first_row) {}
 
-  [[nodiscard]] MemorySpace space() const override { return MemorySpace::device; }
   Rows load(std::span<const std::int64_t> rows) override;
-  std::vector<double> reaches(Scaling scaling) override;
+  std::vector<double> norms(Scaling scaling) override;
 
  private:
   const Context& context_;

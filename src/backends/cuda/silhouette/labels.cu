@@ -5,9 +5,8 @@
 #include "backends/cuda/platform/launch.cuh"
 #include "backends/cuda/platform/primitives.hpp"
 #include "backends/cuda/silhouette/labels.hpp"
-#include "backends/cuda/silhouette/silhouette.hpp"
-#include "backends/labels.hpp"
-#include "backends/silhouette_plan.hpp"
+#include "backends/host/labels.hpp"
+#include "backends/scorer.hpp"
 #include "kernels/cuda/silhouette/order.cuh"
 
 namespace warpmeans::cuda::scoring {
@@ -44,8 +43,8 @@ void sort_by_tuple(const Context& context, const PassLabels& pass, std::int32_t*
   }
 }
 
-/// Gives the labelings their sizes, and returns those by slot.
-std::vector<std::int32_t> count_slots(const Context& context, PassLabels& pass) {
+/// Gives the labelings their sizes.
+void count_slots(const Context& context, PassLabels& pass) {
   const std::int64_t rows = context.rows.count;
   pass.slots = pass.labelings.back().first_slot + pass.labelings.back().count;
   pass.sizes = context.zeros<std::int32_t>(pass.slots);
@@ -54,7 +53,6 @@ std::vector<std::int32_t> count_slots(const Context& context, PassLabels& pass) 
   pass.labelings_on_card = context.upload(pass.labelings);
   const dim3 grid(grid_for(context, rows, 16 * threads), pass.labelings.size());
   launch(context, count_sizes, grid, threads, 0, pass.labelings_on_card.data(), rows);
-  return context.download(pass.sizes.data(), pass.slots);
 }
 
 /// The labels of `count` rows: those listed on the card, or else the first ones.
@@ -66,17 +64,14 @@ std::vector<std::int32_t> download_labels(const Context& context, const core::La
   return context.download(labels.data(), count);
 }
 
-}  // namespace
-
-std::vector<LabelRange> label_ranges(const Context& context,
-                                     std::span<const core::Labeling> labelings) {
-  auto ranges = context.upload(std::vector<LabelRange>(labelings.size()));
-  for (std::size_t i = 0; i < labelings.size(); ++i) {
-    launch_over(context, context.rows.count, find_range, labelings[i].labels, labelings[i].stride,
-                context.rows.count, ranges.data() + i);
-  }
-  return context.download(ranges.data(), ranges.size());
+LabelRange label_range(const Context& context, const core::Labeling& labeling) {
+  auto range = context.upload(std::vector<LabelRange>(1));
+  launch_over(context, context.rows.count, find_range, labeling.labels, labeling.stride,
+              context.rows.count, range.data());
+  return context.download(range.data(), 1).front();
 }
+
+}  // namespace
 
 PassLabels order_by_cluster(const Context& context, const core::Labeling& labeling,
                             LabelRange range, int max_slots) {
@@ -105,7 +100,6 @@ PassLabels order_by_cluster(const Context& context, const core::Labeling& labeli
 
   pass.labelings = {{pass.renumbered.data(), 1, 0, count, pass.sizes.data()}};
   pass.labelings_on_card = context.upload(pass.labelings);
-  pass.occupied = {count};
   pass.slots = std::min({count, max_slots, 512});
   return pass;
 }
@@ -115,11 +109,7 @@ PassLabels order_by_tuple(const Context& context, std::vector<NumberedClusters> 
   PassLabels pass;
   pass.labelings = std::move(labelings);
   pass.places = rows;
-  const auto sizes = count_slots(context, pass);
-  for (const NumberedClusters& clusters : pass.labelings) {
-    const auto first = sizes.begin() + clusters.first_slot;
-    pass.occupied.push_back(clusters.count - std::count(first, first + clusters.count, 0));
-  }
+  count_slots(context, pass);
 
   // The order only lengthens runs, so sorting it in segments is enough. That bounds the sort's
   // memory, about 20 bytes a row, and the time until the caller can cancel.
@@ -143,16 +133,13 @@ PassLabels order_chosen(const Context& context, const core::Labeling& labeling,
   launch_over(context, rows, number_chosen, labeling.labels, labeling.stride, rows,
               chosen_on_card.data(), others, pass.renumbered.data());
   pass.labelings = {{pass.renumbered.data(), 1, 0, others + 1}};
-  pass.places = rows - count_slots(context, pass).back();
+  count_slots(context, pass);
+  pass.places = rows - context.download(pass.sizes.data() + pass.slots - 1, 1).front();
   pass.slots = others;
   pass.order = rows_in_turn(context);
   sort_by_tuple(context, pass, pass.order.data(), rows);
   return pass;
 }
-
-}  // namespace warpmeans::cuda::scoring
-
-namespace warpmeans::cuda {
 
 std::vector<core::LabelCount> count_labels(const Context& context, const core::Labeling& labeling) {
   const std::int64_t rows = context.rows.count;
@@ -160,11 +147,12 @@ std::vector<core::LabelCount> count_labels(const Context& context, const core::L
     return core::count_host_labels(labeling, rows, context.monitor);
   }
   core::LabelTally tally;
-  const LabelRange range = scoring::label_ranges(context, {&labeling, 1}).front();
+  const LabelRange range = label_range(context, labeling);
   if (range.width() <= max_pass_slots) {
-    scoring::PassLabels pass;
+    PassLabels pass;
     pass.labelings = core::assign_slots({&labeling, 1}, {&range, 1});
-    const auto sizes = scoring::count_slots(context, pass);
+    count_slots(context, pass);
+    const auto sizes = context.download(pass.sizes.data(), pass.slots);
     for (std::int32_t slot = 0; slot < pass.slots; ++slot) {
       tally.add({{{range.lowest + slot, sizes[slot]}}});
     }
@@ -173,8 +161,7 @@ std::vector<core::LabelCount> count_labels(const Context& context, const core::L
   const auto piece = static_cast<std::int64_t>(
       std::clamp<std::size_t>(context.memory.available() / sizeof(std::int32_t), 1, 1 << 20));
   context.for_each_row_range(piece, [&](RowRange part) {
-    const auto labels = scoring::download_labels(context, core::labels_from(labeling, part.begin),
-                                                 nullptr, part.size());
+    const auto labels = download_labels(context, labeling.from(part.begin), nullptr, part.size());
     tally.add({labels.data(), 1, MemorySpace::host}, part.size());
   });
   return tally.counts();
@@ -183,7 +170,7 @@ std::vector<core::LabelCount> count_labels(const Context& context, const core::L
 std::vector<std::int32_t> read_labels(const Context& context, const core::Labeling& labeling,
                                       std::span<const std::int64_t> rows) {
   if (labeling.space == MemorySpace::host) return core::read_host_labels(labeling, rows);
-  return scoring::download_labels(context, labeling, context.upload(rows).data(), std::ssize(rows));
+  return download_labels(context, labeling, context.upload(rows).data(), std::ssize(rows));
 }
 
-}  // namespace warpmeans::cuda
+}  // namespace warpmeans::cuda::scoring

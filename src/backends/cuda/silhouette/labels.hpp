@@ -15,14 +15,14 @@ namespace warpmeans::cuda::scoring {
 /// A sort cannot be canceled, so it takes no more than this.
 inline constexpr std::int64_t max_sorted_rows = 1 << 25;
 
-std::vector<LabelRange> label_ranges(const Context& context,
-                                     std::span<const core::Labeling> labelings);
+// As for a Scorer, for labels in either memory space.
+std::vector<core::LabelCount> count_labels(const Context& context, const core::Labeling& labeling);
+std::vector<std::int32_t> read_labels(const Context& context, const core::Labeling& labeling,
+                                      std::span<const std::int64_t> rows);
 
 struct PassLabels {
   std::vector<NumberedClusters> labelings;
   Buffer<NumberedClusters> labelings_on_card;
-  /// By labeling: the clusters that are not empty.
-  std::vector<std::int64_t> occupied;
   /// The rows that the pass meets, each once, in its first `places` places.
   Buffer<std::int32_t> order;
   std::int64_t places = 0;

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/platform/launch.cuh"
 #include "backends/cuda/silhouette/pass.cuh"
-#include "backends/silhouette_plan.hpp"
+#include "backends/scorer.hpp"
 #include "kernels/cuda/silhouette/pack.cuh"
 #include "kernels/cuda/silhouette/scores.cuh"
 #include "kernels/cuda/silhouette/tile.cuh"
@@ -243,9 +243,9 @@ void score(const SilhouettePass& pass, Scaling scaling, std::int64_t scored) {
   const Context& context = pass.context;
   auto members = context.memory.take<std::int32_t>(scored);
   auto count = context.zeros<int>(1);
-  const bool mirrors =
-      pass.sample == nullptr && pass.labels.by_cluster() &&
-      core::mirroring_pays(scored, pass.labels.occupied[0], group_rows<float>, context.memory);
+  const bool mirrors = pass.sample == nullptr && pass.labels.by_cluster() &&
+                       core::mirroring_pays(scored, std::ssize(pass.labels.starts) - 1,
+                                            group_rows<float>, context.memory);
   Scorer<float>(pass, scaling, mirrors ? pass.labels.order.data() : nullptr, scored, mirrors)
       .score({members.data(), count.data()});
   const int left = context.download(count.data(), 1)[0];

@@ -28,16 +28,19 @@ class CardLabels {
 
 }  // namespace
 
-void add_sums(const Context& context, SumLayout layout, const SumTable& table,
-              const core::Labeling& labeling, int k, std::int64_t* slabs) {
+void add_sums(const Context& context, const core::RowFormat& format, const core::Labeling& labeling,
+              int k, std::int64_t* slabs) {
   const CardLabels labels(context, labeling);
   const Buffer<Shape> card_shape = context.upload(std::vector{Shape{k, 0, 0, 0}});
-  ClusterSums sums(context, 1, k, k, layout);
+  const ClusterSums sums(context, format, 1, k, k);
+  SummedRows summed(context, 1);
   // The sums only read the labels.
-  const Labels tracked{const_cast<std::int32_t*>(labels.data()), sums.moved()};
+  const Labels tracked{const_cast<std::int32_t*>(labels.data()), summed.moved.data()};
   const Models model{1, card_shape.data(), nullptr, nullptr};
-  sums.accumulate(context, {context.rows, {0, context.rows.count}, model, tracked, true, nullptr});
-  sums.add_to_host(context, table, slabs);
+  sums.accumulate(context,
+                  {context.rows, {0, context.rows.count}, model, tracked, Cover::all, nullptr},
+                  summed);
+  sums.add_to_host(context, format.table(), slabs);
 }
 
 void add_scatter(const Context& context, const core::Labeling& labeling,

@@ -3,14 +3,14 @@
 
 #include <cstdint>
 
+#include "backends/block.hpp"
 #include "backends/cuda/platform/context.hpp"
-#include "backends/part.hpp"
 
 namespace warpmeans::cuda {
 
 /// `slabs` and `totals` are on the host.
-void add_sums(const Context& context, SumLayout layout, const SumTable& table,
-              const core::Labeling& labeling, int k, std::int64_t* slabs);
+void add_sums(const Context& context, const core::RowFormat& format, const core::Labeling& labeling,
+              int k, std::int64_t* slabs);
 
 void add_scatter(const Context& context, const core::Labeling& labeling,
                  const core::Centers& centers, ScatterSums* totals);

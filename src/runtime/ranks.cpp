@@ -271,6 +271,9 @@ void run_together(Communicator& communicator, const std::function<void()>& call)
   std::exception_ptr own;
   try {
     call();
+    // Here, and not in `end_call`, the other ranks still learn of it if this finds no memory.
+    handshake(communicator, {Operation::end, 0});
+    return;
   } catch (const Abort&) {
     abort = std::current_exception();
   } catch (...) {

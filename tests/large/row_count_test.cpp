@@ -62,7 +62,8 @@ TEST(ManyRows, OffsetsPassInt32) {
   EXPECT_EQ(result.centers[0], 6);
 }
 
-TEST(ManyRows, SumsOutgrowTheLimbsOfOneBlock) {
+// It takes half a minute, so it runs only with --gtest_also_run_disabled_tests.
+TEST(ManyRows, DISABLED_SumsOutgrowTheLimbsOfOneBlock) {
   // Each row adds nearly 2^32 to the top limb of the values, so 2^31 of them would overflow it.
   constexpr std::int64_t rows = (std::int64_t{1} << 31) + (1 << 22);
   constexpr float value = 256 - 0x1p-16F;

@@ -177,5 +177,18 @@ TEST(StopRule, PrefersConvergenceToToleranceToTheLimit) {
   EXPECT_EQ(rule.advance({State::refilled, 0}, true, true).state, State::running);
 }
 
+TEST(ExactSums, CarriesLetASumOutgrowItsLimbs) {
+  // Doubling a sum 38 times stands for adding 2^38 equal values.
+  for (const double value : {256 - 0x1p-45, -1.0 / 3, 1e-300, 1e290}) {
+    ExactSum sum;
+    sum.add(value);
+    for (int doubling = 0; doubling < 38; ++doubling) {
+      sum.add(ExactSum(sum));
+      sum.carry();
+    }
+    EXPECT_EQ(sum.value(), value * 0x1p38);
+  }
+}
+
 }  // namespace
 }  // namespace warpmeans::test

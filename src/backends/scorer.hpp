@@ -55,6 +55,7 @@ struct ScoreJob {
   Scaling scaling;
   std::span<const Labeling> labelings;
   std::span<const LabelRange> ranges;
+  std::span<const std::vector<LabelCount>> counts;
   /// By labeling: null, or one place for each scored row, in the memory space of the block's
   /// values.
   std::span<double* const> scores;

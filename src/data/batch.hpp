@@ -45,8 +45,8 @@ class Batch {
   /// Copies a model's centers to the host.
   Centers centers(int model) { return models_->centers(model); }
 
-  // As for an Assigner, over all rows. The first may also serve a model that needs a refill;
-  // otherwise these and all below come after `finish`.
+  // As for an Assigner, over all rows. These and the functions below come after `finish`, except
+  // that `farthest_rows` also serves a model that needs a refill.
   RowList farthest_rows(int model, std::int64_t count);
   RowList draw_pool(int model, const SeedRound& round);
   std::vector<RowList> extend_seeds(std::span<const SeedRound> rounds);
@@ -87,7 +87,7 @@ class Batch {
   std::vector<int> all_;
   std::unique_ptr<ModelSet> models_;
   std::unique_ptr<Updater> updater_;
-  /// By block, if they last.
+  /// One for each block, if they are kept between passes.
   std::vector<std::unique_ptr<Assigner>> assigners_;
   /// For all blocks together.
   std::size_t bound_bytes_ = SIZE_MAX;

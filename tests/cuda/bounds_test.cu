@@ -182,7 +182,7 @@ __global__ void write_scores(HalfScreen screen, HalfTile plan, HalfLayout layout
   HalfScores scores = {};
   for (int slab = 0; slab < layout.slabs; ++slab) {
     pipeline.advance();
-    pipeline.refill();
+    pipeline.prefetch();
     if (first_row >= count) continue;
     if (slab == 0) start_scores(pipeline.terms(), terms + first_row, scores);
     pipeline.multiply(slab, scores);

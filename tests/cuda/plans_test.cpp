@@ -172,7 +172,7 @@ TEST_F(Screens, MovedListsServeSeveralModelsThroughTiesRefillsAndSentinels) {
 TEST_F(Screens, AMemoryLimitDropsTheFloat16Copy) {
   Job job{gaussian(1000, 256).as<float>(), {4}, {0, 1}};
   const std::size_t input = job.points.values.size() * sizeof(float);
-  job.memory_limit = input + input / 3;
+  job.memory_limit = input + input / 2;
   EXPECT_EQ(job.tally({}).half_rows, 0U);
   job.memory_limit = 2 * input;
   EXPECT_GT(job.tally({}).half_rows, 0U);

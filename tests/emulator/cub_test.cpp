@@ -16,10 +16,9 @@ namespace {
 
 class Cub : public testing::TestWithParam<Settings> {
  protected:
-  template <class Key>
   void expect_stable_sort(int count, int key_bits) {
-    std::vector<Key> keys(count);
-    for (Key& key : keys) key = static_cast<Key>(random() >> (64 - key_bits));
+    std::vector<std::uint64_t> keys(count);
+    for (std::uint64_t& key : keys) key = random() >> (64 - key_bits);
     std::vector<std::int32_t> order(count);
     std::iota(order.begin(), order.end(), 0);
     auto device_keys = context.upload(keys);
@@ -43,8 +42,8 @@ class Cub : public testing::TestWithParam<Settings> {
 // One block sorts the short lists. The long ones take several, which wait for each other.
 TEST_P(Cub, Sorts) {
   for (const int count : {1, 777, 30011}) {
-    expect_stable_sort<std::uint32_t>(count, 11);
-    expect_stable_sort<std::uint64_t>(count, 43);
+    expect_stable_sort(count, 11);
+    expect_stable_sort(count, 43);
   }
 }
 

@@ -75,28 +75,5 @@ __global__ void make_tuple_keys(const NumberedClusters* labelings, int labeling_
   });
 }
 
-__global__ void make_label_keys(const std::int32_t* labels, std::int64_t stride,
-                                std::int64_t lowest, std::int64_t rows, std::uint32_t* keys) {
-  for_each_index(rows, [&](std::int64_t row) {
-    keys[row] = static_cast<std::uint32_t>(labels[row * stride] - lowest);
-  });
-}
-
-/// 1 where a sorted key is the last of its kind, so that a scan numbers the clusters.
-__global__ void mark_ends(const std::uint32_t* keys, std::int64_t rows, std::int32_t* marks) {
-  for_each_index(
-      rows, [&](std::int64_t i) { marks[i] = i + 1 < rows && keys[i] != keys[i + 1] ? 1 : 0; });
-}
-
-/// From the cluster at each place: the cluster of each row, and the first place of each cluster.
-__global__ void spread_clusters(const std::int32_t* order, const std::int32_t* clusters,
-                                std::int64_t rows, std::int32_t* by_row, std::int32_t* starts) {
-  for_each_index(rows, [&](std::int64_t i) {
-    by_row[order[i]] = clusters[i];
-    if (i == 0 || clusters[i] != clusters[i - 1])
-      starts[clusters[i]] = static_cast<std::int32_t>(i);
-  });
-}
-
 }  // namespace
 }  // namespace warpmeans::cuda::scoring

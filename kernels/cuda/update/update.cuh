@@ -92,7 +92,7 @@ static __global__ void __launch_bounds__(block_threads, subwarp_min_blocks)
   }
   const Shape shape = update.models.shapes[model];
   const auto label = static_cast<int>(cluster - shape.first);
-  if (thread_rank() == 0 && halves.groups.payoffs != nullptr) {
+  if (thread_rank() == 0 && halves.groups.enabled()) {
     note_move(halves, model, shape, label, shift);
   }
   if (floats.centers == nullptr) return;  // streamed blocks make their own copies

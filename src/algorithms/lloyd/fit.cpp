@@ -43,7 +43,9 @@ Fit<Real> run_fit(const AnyMatrix& points, const FitOptions& options, const Devi
   const std::int32_t restarts = options.centers.given() ? 1 : options.n_init;
 
   core::Dataset data(points, options, device,
-                     {core::lloyd_visits({&k, 1}, restarts, rule), k, sizeof(std::int32_t)});
+                     {.visits = core::lloyd_visits({&k, 1}, restarts, rule),
+                      .k = k,
+                      .result_bytes = sizeof(std::int32_t)});
   data.ranks().check_same({{"k", k},
                            {"seed", options.seed},
                            {"init", options.init},

@@ -151,8 +151,9 @@ std::vector<SilhouetteTotals> score_rows(Dataset& data, std::span<const Clusteri
        plan_passes(ranges, max_slots, whole && sample.empty())) {
     const auto pass = pick(clusterings, members);
     const auto pass_ranges = pick(ranges, members);
+    const auto pass_counts = pick(counts, members);
     const auto pass_targets = pick(targets, members);
-    ScoreJob job{sample,       scaling.view(), {},        pass_ranges,
+    ScoreJob job{sample,       scaling.view(), {},        pass_ranges, pass_counts,
                  pass_targets, by_cluster,     max_slots, scratch};
     std::vector<SilhouetteSums> sums;
     if (whole) {
@@ -163,7 +164,7 @@ std::vector<SilhouetteTotals> score_rows(Dataset& data, std::span<const Clusteri
     } else {
       // The blocks' tiles and lists need more than the queries do.
       job.scratch_bytes = std::min(scratch / 2, available / 3);
-      sums = score_as_queries(data, job, pass, pick(counts, members));
+      sums = score_as_queries(data, job, pass);
     }
     for (std::size_t i = 0; i < sums.size(); ++i) {
       static_cast<SilhouetteSums&>(totals[members[i]]) = sums[i];

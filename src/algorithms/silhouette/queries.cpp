@@ -98,15 +98,15 @@ std::vector<std::int32_t> labels_of(Dataset& data, const Clustering& clustering,
 class QueryScorer {
  public:
   QueryScorer(Dataset& data, const ScoreJob& job, std::span<const Clustering> clusterings,
-              std::span<const std::vector<LabelCount>> counts, std::int64_t scored)
+              std::int64_t scored)
       : data_(data),
         job_(job),
         pass_(clusterings),
-        counts_(counts),
         targets_(job.scores.begin(), job.scores.end()),
         totals_(pass_.size()),
-        window_(job.by_cluster ? std::min<std::int64_t>(job.max_slots - 1, std::ssize(counts[0]))
-                               : 0),
+        window_(job.by_cluster
+                    ? std::min<std::int64_t>(job.max_slots - 1, std::ssize(job.counts[0]))
+                    : 0),
         off_card_(host_allocator(), MemorySpace::host, nullptr, 0) {
     std::int64_t slots = window_;
     for (const LabelRange range : ranges()) slots += range.width();
@@ -175,7 +175,7 @@ class QueryScorer {
     for (std::size_t index = 0; index < pass_.size(); ++index) {
       const auto labels = labels_of(data_, pass_[index], rows, values);
       for (std::int64_t query = 0; query < std::ssize(rows); ++query) {
-        running(index, query).cluster = number_of(counts_[index], labels[query]);
+        running(index, query).cluster = number_of(job_.counts[index], labels[query]);
       }
     }
   }
@@ -199,7 +199,7 @@ class QueryScorer {
     take_sums(job);
     std::int64_t first_slot = 0;
     for (std::size_t index = 0; index < pass_.size(); ++index) {
-      const auto& counts = counts_[index];
+      const auto& counts = job_.counts[index];
       for (std::int32_t cluster = 0; cluster < std::ssize(counts); ++cluster) {
         close_cluster(index, cluster,
                       first_slot + counts[cluster].label - job_.ranges[index].lowest);
@@ -209,7 +209,7 @@ class QueryScorer {
   }
 
   void measure_in_windows(DistanceJob job) {
-    const auto& counts = counts_.front();
+    const auto& counts = job_.counts.front();
     for (std::int64_t first = 0; first < std::ssize(counts); first += window_) {
       std::vector<std::int32_t> chosen(std::min<std::int64_t>(window_, std::ssize(counts) - first));
       for (std::size_t slot = 0; slot < chosen.size(); ++slot) {
@@ -250,7 +250,7 @@ class QueryScorer {
 
   void close_cluster(std::size_t index, std::int32_t cluster, std::int64_t slot) {
     const double* sums = &sums_[slot * members_.size()];
-    const double inverse = 1 / static_cast<double>(counts_[index][cluster].rows);
+    const double inverse = 1 / static_cast<double>(job_.counts[index][cluster].rows);
     for (std::int64_t query = 0; query < std::ssize(members_); ++query) {
       RunningScore& known = running(index, query);
       if (known.cluster == cluster) {
@@ -263,7 +263,7 @@ class QueryScorer {
   }
 
   std::int64_t own_size(std::size_t index, std::int64_t query) {
-    return counts_[index][running(index, query).cluster].rows;
+    return job_.counts[index][running(index, query).cluster].rows;
   }
 
   /// Records the queries whose float32 sums stand, and moves the others to the front.
@@ -305,7 +305,6 @@ class QueryScorer {
   Dataset& data_;
   const ScoreJob& job_;
   std::span<const Clustering> pass_;
-  std::span<const std::vector<LabelCount>> counts_;
   /// By labeling: where the next scores go.
   std::vector<double*> targets_;
   std::vector<SilhouetteSums> totals_;
@@ -327,10 +326,9 @@ class QueryScorer {
 }  // namespace
 
 std::vector<SilhouetteSums> score_as_queries(Dataset& data, const ScoreJob& job,
-                                             std::span<const Clustering> clusterings,
-                                             std::span<const std::vector<LabelCount>> counts) {
+                                             std::span<const Clustering> clusterings) {
   const std::int64_t scored = job.sample.empty() ? data.rows() : std::ssize(job.sample);
-  QueryScorer scorer(data, job, clusterings, counts, scored);
+  QueryScorer scorer(data, job, clusterings, scored);
   for (std::int64_t first = 0; first < scored; first += scorer.chunk()) {
     RowList rows(std::min(scorer.chunk(), scored - first));
     for (std::int64_t i = 0; i < std::ssize(rows); ++i) {

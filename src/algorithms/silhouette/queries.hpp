@@ -11,10 +11,9 @@
 
 namespace warpmeans::core {
 
-/// `Scorer::score` for any dataset, with `clusterings` and their `counts` in place of the job's
+/// `Scorer::score` for any dataset, with `clusterings` in place of the job's
 /// labelings. The queries and their sums take about `job.scratch_bytes`.
 std::vector<SilhouetteSums> score_as_queries(Dataset& data, const ScoreJob& job,
-                                             std::span<const Clustering> clusterings,
-                                             std::span<const std::vector<LabelCount>> counts);
+                                             std::span<const Clustering> clusterings);
 
 }  // namespace warpmeans::core

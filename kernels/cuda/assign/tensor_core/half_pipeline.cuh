@@ -14,14 +14,16 @@ namespace warpmeans::cuda {
 /// row 16 m + 8 (e / 2) + lane / 4 against center 8 n + 2 (lane % 4) + e % 2.
 using HalfScores = float[4][8][4];
 
-/// The warp's coordinates in the block tile, rows first. For 1, 2 or 4 warps, half the count is its
-/// logarithm.
-__device__ __forceinline__ int center_warp(const HalfTile& plan) {
-  return warp_rank() >> plan.row_warps / 2;
+/// For a count of 1, 2 or 4.
+__device__ __forceinline__ int log2_warps(int warps) { return warps / 2; }
+
+/// The warp's coordinates in the block tile, rows first.
+__device__ __forceinline__ int center_warp(const HalfTile& tiling) {
+  return warp_rank() >> log2_warps(tiling.row_warps);
 }
 
-__device__ __forceinline__ int first_warp_row(const HalfTile& plan) {
-  return (warp_rank() & (plan.row_warps - 1)) * warp_tile;
+__device__ __forceinline__ int first_warp_row(const HalfTile& tiling) {
+  return (warp_rank() & (tiling.row_warps - 1)) * warp_tile;
 }
 
 /// The center tiles that a block visits for one tile of rows. The center warps take the Yinyang
@@ -38,21 +40,21 @@ struct CenterSchedule {
   int shift;
   int steps;
 
-  __device__ CenterSchedule(const HalfTile& plan, const Shape& shape, const std::uint8_t* listed,
+  __device__ CenterSchedule(const HalfTile& tiling, const Shape& shape, const std::uint8_t* listed,
                             int listed_count, int group_shift)
       : first_center(shape.first_half),
         center_tiles(divide_up(shape.k, warp_tile)),
         groups(listed),
         count(listed_count),
         shift(group_shift),
-        steps((count + plan.center_warps - 1) >> plan.center_warps / 2 << shift) {}
+        steps((count + tiling.center_warps - 1) >> log2_warps(tiling.center_warps) << shift) {}
 
-  __device__ CenterSchedule(const HalfTile& plan, const Shape& shape)
-      : CenterSchedule(plan, shape, nullptr, divide_up(shape.k, warp_tile), 0) {}
+  __device__ CenterSchedule(const HalfTile& tiling, const Shape& shape)
+      : CenterSchedule(tiling, shape, nullptr, divide_up(shape.k, warp_tile), 0) {}
 
   /// The center tile of this warp in `step`, or `none`.
-  [[nodiscard]] __device__ __forceinline__ int center_tile(const HalfTile& plan, int step) const {
-    const int entry = (step >> shift) * plan.center_warps + center_warp(plan);
+  [[nodiscard]] __device__ __forceinline__ int center_tile(const HalfTile& tiling, int step) const {
+    const int entry = (step >> shift) * tiling.center_warps + center_warp(tiling);
     if (entry >= count) return none;
     const int group = groups != nullptr ? groups[entry] : entry;
     const int index = (group << shift) + (step & ((1 << shift) - 1));
@@ -64,13 +66,14 @@ struct CenterSchedule {
 template <int Depth>
 class HalfPipeline {
  public:
-  __device__ HalfPipeline(const HalfScreen& screen, const HalfTile& plan, const HalfLayout& layout,
-                          const CenterSchedule& schedule, RowTile tile)
-      : screen_(screen), plan_(plan), layout_(layout), schedule_(schedule), tile_(tile) {
+  __device__ HalfPipeline(const HalfScreen& screen, const HalfTile& tiling,
+                          const HalfLayout& layout, const CenterSchedule& schedule, RowTile tile)
+      : screen_(screen), tiling_(tiling), layout_(layout), schedule_(schedule), tile_(tile) {
     for (int stage = 0; stage < stages - 1; ++stage) fetch(stage);
   }
 
-  /// Waits until the next slab is in shared memory. One `refill` must follow before the next call.
+  /// Waits until the next slab is in shared memory. One `prefetch` must follow before the next
+  /// call.
   __device__ __forceinline__ void advance() {
     cp_async_wait<stages - 2>();
     __syncthreads();
@@ -78,7 +81,7 @@ class HalfPipeline {
   }
 
   /// Starts the copies into the stage that all warps have left.
-  __device__ __forceinline__ void refill() { fetch(stage_ == 0 ? stages - 1 : stage_ - 1); }
+  __device__ __forceinline__ void prefetch() { fetch(stage_ == 0 ? stages - 1 : stage_ - 1); }
 
   /// The terms of the warp's current centers. They come with the first slab.
   [[nodiscard]] __device__ __forceinline__ const CenterTerms* terms() const {
@@ -88,8 +91,8 @@ class HalfPipeline {
   /// Multiplies the warp's rows and centers over the current slab, 16 columns at a time.
   __device__ __forceinline__ void multiply(int slab, HalfScores& scores) const {
     const int lane = lane_rank();
-    const int first_rows = row_slab(plan_.resident ? slab : stage_) +
-                           offset(first_warp_row(plan_) + lane % 16, lane / 16);
+    const int first_rows = row_slab(tiling_.resident ? slab : stage_) +
+                           offset(first_warp_row(tiling_) + lane % 16, lane / 16);
     const int first_centers = center_slab(stage_) + offset(lane % 8 + lane / 16 * 8, lane / 8 % 2);
 #pragma unroll
     for (int step = 0; step < Depth / 16; ++step) {
@@ -117,7 +120,7 @@ class HalfPipeline {
   /// A line is one row's or center's part of a slab, and a chunk the 16 bytes of one cp.async.
   static constexpr int line_bytes = 2 * Depth;
   static constexpr int chunks = line_bytes / 16;
-  /// Copies that a thread starts together. It divides a thread's lines under every plan.
+  /// Copies that a thread starts together. It divides a thread's lines under every tiling.
   static constexpr int burst = chunks / 2;
 
   /// The XOR swizzle: chunks are permuted so that the eight lines of an ldmatrix cover all banks.
@@ -127,12 +130,12 @@ class HalfPipeline {
   }
 
   [[nodiscard]] __device__ __forceinline__ int row_slab(int slot) const {
-    return slot * plan_.rows() * line_bytes;
+    return slot * tiling_.rows() * line_bytes;
   }
 
   /// Where the warp's centers lie in a stage, counted in centers.
   [[nodiscard]] __device__ __forceinline__ int first_line(int stage) const {
-    return stage * plan_.centers() + center_warp(plan_) * warp_tile;
+    return stage * tiling_.centers() + center_warp(tiling_) * warp_tile;
   }
 
   [[nodiscard]] __device__ __forceinline__ int center_slab(int stage) const {
@@ -148,8 +151,8 @@ class HalfPipeline {
   /// by counting commits.
   __device__ __forceinline__ void fetch(int stage) {
     if (next_step_ < schedule_.steps) {
-      if (!plan_.resident || next_step_ == 0) fetch_rows(plan_.resident ? next_slab_ : stage);
-      const int center_tile = schedule_.center_tile(plan_, next_step_);
+      if (!tiling_.resident || next_step_ == 0) fetch_rows(tiling_.resident ? next_slab_ : stage);
+      const int center_tile = schedule_.center_tile(tiling_, next_step_);
       if (center_tile != CenterSchedule::none) fetch_centers(stage, center_tile);
       if (++next_slab_ == layout_.slabs) {
         next_slab_ = 0;
@@ -194,7 +197,8 @@ class HalfPipeline {
         screen_.centers + first * screen_.center_pitch + next_slab_ * Depth + chunk * 8;
     unsigned char* slab = dynamic_shared() + center_slab(stage);
 #pragma unroll 1
-    for (int start = first_warp_row(plan_) / 4; start < warp_tile; start += 16 * plan_.row_warps) {
+    for (int start = first_warp_row(tiling_) / 4; start < warp_tile;
+         start += 16 * tiling_.row_warps) {
 #pragma unroll
       for (int i = 0; i < burst; ++i) {
         const int line = i * warp_lines + lane_rank() / chunks;
@@ -202,13 +206,13 @@ class HalfPipeline {
                     values + unsigned((start + line) * screen_.center_pitch));
       }
     }
-    if (next_slab_ == 0 && first_warp_row(plan_) == 0) {
+    if (next_slab_ == 0 && first_warp_row(tiling_) == 0) {
       cp_async_16(center_terms(stage) + 2 * lane_rank(), screen_.terms + first + 2 * lane_rank());
     }
   }
 
   const HalfScreen& screen_;
-  const HalfTile& plan_;
+  const HalfTile& tiling_;
   const HalfLayout& layout_;
   CenterSchedule schedule_;
   RowTile tile_;

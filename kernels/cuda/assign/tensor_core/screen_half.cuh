@@ -3,8 +3,8 @@
 //
 // Start at `screen_half`, at the end of the file. A block gathers active rows into a tile
 // (row_queue.cuh), chooses the centers to visit, scores them (half_scoring.cuh) and applies the
-// error bound (half_bound.cuh). A row with one survivor is labeled here. One with two goes to
-// `confirm_pairs`, and any other to `screen_wide`.
+// error bound (half_bound.cuh). A row with one survivor is labeled here. The others are listed
+// for the next kernel, `screen_wide`, which confirms pairs and screens the rest again in float32.
 #pragma once
 
 #include <cstdint>
@@ -20,33 +20,34 @@ template <int Depth>
 class HalfTileScreen {
  public:
   __device__ HalfTileScreen(const Pass& pass, const HalfScreen& screen, const Undecided& undecided,
-                            const HalfTile& plan, const HalfLayout& layout, int model, RowTile tile)
+                            const HalfTile& tiling, const HalfLayout& layout, int model,
+                            RowTile tile)
       : pass_(pass),
         screen_(screen),
         undecided_(undecided),
-        plan_(plan),
+        tiling_(tiling),
         layout_(layout),
         shape_(pass.models.shapes[model]),
         model_(model),
         tile_(tile),
         center_tiles_(divide_up(shape_.k, warp_tile)),
-        filters_(screen.groups.payoffs != nullptr && screen.groups.payoffs[model].in_use()) {}
+        filters_(screen.groups.enabled() && screen.groups.payoffs[model].in_use()) {}
 
   __device__ __forceinline__ void label() {
     // Choose the center tiles: all, or the Yinyang groups that some row of the tile needs.
     __shared__ GroupMask skipped;
     const CenterSchedule schedule =
-        screen_.groups.payoffs != nullptr ? make_schedule(skipped) : CenterSchedule(plan_, shape_);
-    if (screen_.groups.payoffs == nullptr) count_half_tile(pass_.tally, tile_, center_tiles_);
+        screen_.groups.enabled() ? make_schedule(skipped) : CenterSchedule(tiling_, shape_);
+    if (!screen_.groups.enabled()) count_half_tile(pass_.tally, tile_, center_tiles_);
 
     // Multiply, keeping each row's top two and renewing its group lower bounds on the way.
-    score_half_tile<Depth, true>(screen_, plan_, layout_, schedule, tile_, pass_.tally,
+    score_half_tile<Depth, true>(screen_, tiling_, layout_, schedule, tile_, pass_.tally,
                                  [&](int center_tile, const LaneRows& least) {
                                    if (filters_) renew_lower_bounds(center_tile, least);
                                  });
 
     // Label each row, or list it as undecided.
-    for_each_scored_row(plan_, layout_, tile_,
+    for_each_scored_row(tiling_, layout_, tile_,
                         [&](int row, RowTerms terms, const HalfTopTwo& found) {
                           decide(row, terms, found, filters_ ? skipped : 0);
                         });
@@ -92,7 +93,7 @@ class HalfTileScreen {
       atomicAdd(&screen_.groups.payoffs[model_].offered, Word(tile_.size) * center_tiles_);
     }
     __syncthreads();
-    return {plan_, shape_, listed, count, shift};
+    return {tiling_, shape_, listed, count, shift};
   }
 
   /// Takes the least scores of a center tile, and after a group's last tile stores the rows' lower
@@ -105,7 +106,7 @@ class HalfTileScreen {
       return;
     const auto* terms = reinterpret_cast<const RowTerms*>(dynamic_shared() + layout_.row_terms);
     const auto renew = [&](int i, float score) {
-      const int slot = first_warp_row(plan_) + lane_row(i);
+      const int slot = first_warp_row(tiling_) + lane_row(i);
       if (slot >= tile_.size) return;
       filter().renew_lower_bound(tile_.rows[slot], group, HalfBound::lower(score, terms[slot]));
     };
@@ -140,7 +141,7 @@ class HalfTileScreen {
   const Pass& pass_;
   const HalfScreen& screen_;
   const Undecided& undecided_;
-  const HalfTile& plan_;
+  const HalfTile& tiling_;
   const HalfLayout& layout_;
   const Shape& shape_;
   int model_;
@@ -154,8 +155,8 @@ class HalfTileScreen {
 /// rows. Without, the blocks find them by testing the bounds.
 template <int Depth>
 __global__ void __launch_bounds__(block_threads, 1)
-    screen_half(Pass pass, HalfScreen screen, SortedRows sorted, Undecided undecided, HalfTile plan,
-                HalfLayout layout) {
+    screen_half(Pass pass, HalfScreen screen, SortedRows sorted, Undecided undecided,
+                HalfTile tiling, HalfLayout layout) {
   const BlockCoord coord(pass.models);
   if (!pass.covers(coord.model)) return;
   const RowSource source = sorted.keys == nullptr
@@ -164,8 +165,8 @@ __global__ void __launch_bounds__(block_threads, 1)
                                            sorted.list + coord.model * pass.rows.count,
                                            true};
   auto* queue = reinterpret_cast<std::int32_t*>(dynamic_shared() + layout.queue);
-  for_each_active_tile(pass, coord, source, plan.rows(), queue, [&](RowTile tile) {
-    HalfTileScreen<Depth>(pass, screen, undecided, plan, layout, coord.model, tile).label();
+  for_each_active_tile(pass, coord, source, tiling.rows(), queue, [&](RowTile tile) {
+    HalfTileScreen<Depth>(pass, screen, undecided, tiling, layout, coord.model, tile).label();
   });
 }
 

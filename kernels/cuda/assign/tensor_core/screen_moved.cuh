@@ -44,13 +44,13 @@ __device__ __forceinline__ float score_pair(const HalfScreen& screen, std::int64
 /// `listed` is `screen` with the centers and terms of `moved`.
 template <int Depth>
 __global__ void __launch_bounds__(block_threads, 1)
-    screen_moved(Pass pass, HalfScreen screen, HalfScreen listed, MovedCenters moved, HalfTile plan,
-                 HalfLayout layout) {
+    screen_moved(Pass pass, HalfScreen screen, HalfScreen listed, MovedCenters moved,
+                 HalfTile tiling, HalfLayout layout) {
   const BlockCoord coord(pass.models);
   const int count = moved.lists[coord.model].count;
   if (count == 0 || !pass.covers(coord.model)) return;
   const Shape& shape = pass.models.shapes[coord.model];
-  if (screen.groups.payoffs != nullptr) {
+  if (screen.groups.enabled()) {
     // With Yinyang groups, the list competes only with the centers that the group filter leaves.
     const float left = screen.groups.payoffs[coord.model].fraction * static_cast<float>(shape.k);
     if (!list_pays(count, moved.block_centers, static_cast<int>(left))) return;
@@ -70,12 +70,12 @@ __global__ void __launch_bounds__(block_threads, 1)
   const auto screen_tile = [&](RowTile tile) {
     count_half_tile(pass.tally, tile, divide_up(count, warp_tile));
     score_half_tile<Depth, false>(
-        listed, plan, layout, CenterSchedule(plan, listed_shape(shape, count)), tile, pass.tally,
-        [](int /*center_tile*/, const LaneRows& /*least*/) {});
-    for_each_scored_row(plan, layout, tile, decide);
+        listed, tiling, layout, CenterSchedule(tiling, listed_shape(shape, count)), tile,
+        pass.tally, [](int /*center_tile*/, const LaneRows& /*least*/) {});
+    for_each_scored_row(tiling, layout, tile, decide);
   };
   auto* queue = reinterpret_cast<std::int32_t*>(dynamic_shared() + layout.queue);
-  for_each_active_tile(pass, coord, {pass.range}, plan.rows(), queue, screen_tile, stayed);
+  for_each_active_tile(pass, coord, {pass.range}, tiling.rows(), queue, screen_tile, stayed);
 }
 
 }  // namespace warpmeans::cuda

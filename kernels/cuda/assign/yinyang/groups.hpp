@@ -58,6 +58,8 @@ struct FilterPayoff {
 
 /// All null if unused.
 struct YinyangGroups {
+  [[nodiscard]] WM_SHARED bool enabled() const { return payoffs != nullptr; }
+
   /// A group is 2 to this power center tiles.
   std::int32_t shift = 0;
   /// The most groups of any model, rounded up to a multiple of `bounds_per_load`.

@@ -68,37 +68,26 @@ void count_segment(const NumberedClusters& clusters, std::int64_t first, std::in
 
 }  // namespace
 
-PassLabels order_by_cluster(const core::Labeling& labeling, LabelRange range, std::int64_t rows,
+PassLabels order_by_cluster(const core::Labeling& labeling,
+                            std::span<const core::LabelCount> counts, std::int64_t rows,
                             core::ThreadPool& threads, core::Memory& memory) {
-  const auto key = [&](std::int64_t row) {
-    return std::int64_t{labeling.labels[row * labeling.stride]} - range.lowest;
-  };
   PassLabels pass;
   pass.by_cluster = true;
   pass.places = rows;
   pass.order = memory.take<std::int32_t>(rows);
   pass.renumbered = memory.take<std::int32_t>(rows);
-  for_each_index(rows, threads, [order = pass.order.data()](std::int64_t row) {
-    order[row] = static_cast<std::int32_t>(row);
-  });
-  for (int shift = 0; (range.width() - 1) >> shift != 0; shift += 11) {
-    static_assert(max_radix == 1 << 11);
-    const auto radix = std::min<std::int64_t>(max_radix, ((range.width() - 1) >> shift) + 1);
-    sort_by_digit(pass.order.data(), pass.renumbered.data(), rows, static_cast<int>(radix), threads,
-                  [&](std::int32_t row) { return key(row) >> shift & (max_radix - 1); });
-    std::swap(pass.order, pass.renumbered);
-  }
+  pass.sizes = memory.take<std::int32_t>(counts.size());
 
-  pass.sizes = memory.take<std::int32_t>(std::min(rows, range.width()));
-  const std::int32_t* order = pass.order.data();
-  std::int32_t* sizes = pass.sizes.data();
-  std::int32_t count = 0;
-  for_each_index(rows, threads, [&](std::int64_t i) {
-    if (i == 0 || key(order[i]) != key(order[i - 1])) sizes[count++] = 0;
-    ++sizes[count - 1];
-    pass.renumbered.data()[order[i]] = count - 1;
+  // A counting sort, whose counts are known.
+  const auto count = static_cast<std::int32_t>(counts.size());
+  std::ranges::transform(counts, pass.sizes.begin(), &core::LabelCount::rows);
+  std::vector<std::int32_t> next(count);
+  std::exclusive_scan(pass.sizes.begin(), pass.sizes.end(), next.begin(), 0);
+  for_each_index(rows, threads, [&](std::int64_t row) {
+    pass.renumbered[row] = core::number_of(counts, labeling.labels[row * labeling.stride]);
+    pass.order[next[pass.renumbered[row]]++] = static_cast<std::int32_t>(row);
   });
-  pass.labelings = {{pass.renumbered.data(), 1, 0, count, sizes}};
+  pass.labelings = {{pass.renumbered.data(), 1, 0, count, pass.sizes.data()}};
   pass.slots = std::min(count, tile_rows);
   return pass;
 }

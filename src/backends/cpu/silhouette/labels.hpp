@@ -41,7 +41,8 @@ struct PassLabels {
 };
 
 /// For one labeling of any range.
-PassLabels order_by_cluster(const core::Labeling& labeling, LabelRange range, std::int64_t rows,
+PassLabels order_by_cluster(const core::Labeling& labeling,
+                            std::span<const core::LabelCount> counts, std::int64_t rows,
                             core::ThreadPool& threads, core::Memory& memory);
 
 /// For labelings with at most `max_pass_slots` clusters in all. Brings rows together that agree

@@ -65,7 +65,7 @@ class Scorer final : public core::Scorer {
     auto untrusted = memory_.take<std::int32_t>(rows_.count);
     const PassLabels labels =
         job.by_cluster
-            ? order_by_cluster(job.labelings[0], job.ranges[0], rows_.count, threads_, memory_)
+            ? order_by_cluster(job.labelings[0], job.counts[0], rows_.count, threads_, memory_)
             : order_by_tuple(core::assign_slots(job.labelings, job.ranges), rows_.count, threads_,
                              memory_);
     std::vector<core::SilhouetteSums> sums(job.labelings.size());

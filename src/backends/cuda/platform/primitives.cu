@@ -25,13 +25,12 @@ void with_scratch(const Context& context, const char* action, Call call) {
 
 }  // namespace
 
-template <class Key>
-void sort_pairs(const Context& context, Key* keys, std::int32_t* values, std::int64_t count,
-                int key_bits) {
+void sort_pairs(const Context& context, std::uint64_t* keys, std::int32_t* values,
+                std::int64_t count, int key_bits) {
   if (count == 0 || key_bits == 0) return;
-  Buffer<Key> spare_keys = context.memory.take<Key>(count);
+  Buffer<std::uint64_t> spare_keys = context.memory.take<std::uint64_t>(count);
   Buffer<std::int32_t> spare_values = context.memory.take<std::int32_t>(count);
-  cub::DoubleBuffer<Key> both_keys(keys, spare_keys.data());
+  cub::DoubleBuffer<std::uint64_t> both_keys(keys, spare_keys.data());
   cub::DoubleBuffer<std::int32_t> both_values(values, spare_values.data());
   with_scratch(context, "to sort", [&](void* scratch, std::size_t& bytes) {
     return cub::DeviceRadixSort::SortPairs(scratch, bytes, both_keys, both_values,
@@ -42,9 +41,6 @@ void sort_pairs(const Context& context, Key* keys, std::int32_t* values, std::in
     context.copy(values, both_values.Current(), count * sizeof *values);
   }
 }
-
-template void sort_pairs(const Context&, std::uint32_t*, std::int32_t*, std::int64_t, int);
-template void sort_pairs(const Context&, std::uint64_t*, std::int32_t*, std::int64_t, int);
 
 void exclusive_scan(const Context& context, std::int32_t* values, std::int64_t count) {
   if (count == 0) return;

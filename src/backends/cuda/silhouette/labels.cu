@@ -71,36 +71,39 @@ LabelRange label_range(const Context& context, const core::Labeling& labeling) {
   return context.download(range.data(), 1).front();
 }
 
+/// Each row's place among the `chosen` labels, or their number if it has another.
+Buffer<std::int32_t> renumber(const Context& context, const core::Labeling& labeling,
+                              std::span<const std::int32_t> chosen) {
+  const std::int64_t rows = context.rows.count;
+  auto numbers = context.memory.take<std::int32_t>(rows);
+  launch_over(context, rows, number_chosen, labeling.labels, labeling.stride, rows,
+              context.upload(chosen).data(), static_cast<std::int32_t>(chosen.size()),
+              numbers.data());
+  return numbers;
+}
+
 }  // namespace
 
 PassLabels order_by_cluster(const Context& context, const core::Labeling& labeling,
-                            LabelRange range, int max_slots) {
-  const std::int64_t rows = context.rows.count;
+                            std::span<const core::LabelCount> counts, int max_slots) {
   PassLabels pass;
-  pass.order = rows_in_turn(context);
-  pass.places = rows;
-  auto keys = context.memory.take<std::uint32_t>(rows);
-  launch_over(context, rows, make_label_keys, labeling.labels, labeling.stride,
-              std::int64_t{range.lowest}, rows, keys.data());
-  sort_pairs(context, keys.data(), pass.order.data(), rows, bits_for(range.width()));
-  auto clusters = context.memory.take<std::int32_t>(rows);
-  launch_over(context, rows, mark_ends, keys.data(), rows, clusters.data());
-  exclusive_scan(context, clusters.data(), rows);
-  const std::int32_t count = context.download(clusters.data() + rows - 1, 1)[0] + 1;
-
-  pass.renumbered = context.memory.take<std::int32_t>(rows);
-  auto starts = context.memory.take<std::int32_t>(count);
-  launch_over(context, rows, spread_clusters, pass.order.data(), clusters.data(), rows,
-              pass.renumbered.data(), starts.data());
-  pass.starts = context.download(starts.data(), count);
-  pass.starts.push_back(static_cast<std::int32_t>(rows));
-  std::vector<std::int32_t> sizes(count);
-  for (std::int32_t i = 0; i < count; ++i) sizes[i] = pass.starts[i + 1] - pass.starts[i];
+  pass.places = context.rows.count;
+  pass.starts = {0};
+  std::vector<std::int32_t> labels;
+  std::vector<std::int32_t> sizes;
+  for (const auto [label, rows] : counts) {
+    labels.push_back(label);
+    sizes.push_back(static_cast<std::int32_t>(rows));
+    pass.starts.push_back(pass.starts.back() + sizes.back());
+  }
+  const auto count = static_cast<std::int32_t>(counts.size());
+  pass.renumbered = renumber(context, labeling, labels);
   pass.sizes = context.upload(sizes);
-
   pass.labelings = {{pass.renumbered.data(), 1, 0, count, pass.sizes.data()}};
   pass.labelings_on_card = context.upload(pass.labelings);
   pass.slots = std::min({count, max_slots, 512});
+  pass.order = rows_in_turn(context);
+  sort_by_tuple(context, pass, pass.order.data(), pass.places);
   return pass;
 }
 
@@ -128,10 +131,7 @@ PassLabels order_chosen(const Context& context, const core::Labeling& labeling,
   const std::int64_t rows = context.rows.count;
   const auto others = static_cast<std::int32_t>(chosen.size());
   PassLabels pass;
-  pass.renumbered = context.memory.take<std::int32_t>(rows);
-  const auto chosen_on_card = context.upload(chosen);
-  launch_over(context, rows, number_chosen, labeling.labels, labeling.stride, rows,
-              chosen_on_card.data(), others, pass.renumbered.data());
+  pass.renumbered = renumber(context, labeling, chosen);
   pass.labelings = {{pass.renumbered.data(), 1, 0, others + 1}};
   count_slots(context, pass);
   pass.places = rows - context.download(pass.sizes.data() + pass.slots - 1, 1).front();

@@ -37,7 +37,7 @@ struct PassLabels {
 
 /// For one labeling of any range.
 PassLabels order_by_cluster(const Context& context, const core::Labeling& labeling,
-                            LabelRange range, int max_slots);
+                            std::span<const core::LabelCount> counts, int max_slots);
 
 /// For labelings that have their slots. Brings rows together that agree in every labeling.
 PassLabels order_by_tuple(const Context& context, std::vector<NumberedClusters> labelings);

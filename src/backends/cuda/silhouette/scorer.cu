@@ -106,7 +106,7 @@ class Scorer final : public core::Scorer {
     const auto sample = context_.upload(job.sample);
     const std::int64_t scored = job.sample.empty() ? context_.rows.count : std::ssize(job.sample);
     const PassLabels labels =
-        job.by_cluster ? order_by_cluster(context_, labelings[0], job.ranges[0], job.max_slots)
+        job.by_cluster ? order_by_cluster(context_, labelings[0], job.counts[0], job.max_slots)
                        : order_by_tuple(context_, core::assign_slots(labelings, job.ranges));
 
     // Scores that go to the host are gathered on the card first.

@@ -121,7 +121,7 @@ Verdict time_plans(const Context& context, const Work& work) {
 }
 
 int time_all(std::int64_t shrink) {
-  core::Memory memory(pool_allocator(), MemorySpace::device, nullptr, 0);
+  core::Memory memory(pool_allocator(), MemorySpace::device, nullptr);
   core::Monitor monitor({});
   const Context context{
       {}, Metric::euclidean, MemorySpace::device, describe_card(0), nullptr, memory, monitor};

@@ -16,7 +16,7 @@ from .worker import CALLS
 
 _LOCAL_RANKS = Path(__file__).resolve().parents[2] / "scripts/local-ranks"
 _COLS, _GROUPS, _PIECE = 16, 8, 1 << 20
-_DEFAULT_ROWS = {"map": 47_000_000, "ranks": 4_000_000, "parquet": 4_000_000}
+_DEFAULT_ROWS = {"map": 47_000_000, "ranks": 4_000_000, "parquet": 4_000_000, "stream": 4_000_000}
 _DEFAULT_CALLS = {"map": ["fit", "sweep"], "ranks": list(CALLS), "parquet": ["lloyd", "fit"]}
 
 Row = Sequence[object]
@@ -64,6 +64,16 @@ def map_table(path: Path, options: argparse.Namespace) -> Iterator[Row]:
         yield call, *compared(loaded, mapped), f"{mapped['seconds'] / loaded['seconds']:.2f}"
 
 
+def stream_table(path: Path, options: argparse.Namespace) -> Iterator[Row]:
+    """Weighted rows that are streamed within a fifth of their size, against resident ones."""
+    yield "Call", "Resident", "Streamed", "Ratio"
+    for call in [call for call in options.calls or CALLS if call != "sweep"]:
+        resident = measure(call, "weighted", path, options.repeats)
+        streamed = measure(call, "streamed", path, options.repeats)
+        ratio = streamed["seconds"] / resident["seconds"]
+        yield call, *compared(resident, streamed), f"{ratio:.2f}"
+
+
 def ranks_table(path: Path, options: argparse.Namespace) -> Iterator[Row]:
     """Ranks of one thread each, against one process of one thread without a communicator."""
     yield "Call", "One process", f"{options.ranks} ranks", "Speedup"
@@ -88,7 +98,7 @@ def parquet_table(path: Path, options: argparse.Namespace) -> Iterator[Row]:
         yield call, *compared(loaded, decoded), f"{decoded['reading']:.2f} s"
 
 
-TABLES = {"map": map_table, "ranks": ranks_table, "parquet": parquet_table}
+TABLES = {"map": map_table, "ranks": ranks_table, "parquet": parquet_table, "stream": stream_table}
 
 
 def main() -> None:

@@ -12,8 +12,8 @@ import numpy as np
 import warpmeans
 
 
-def _fit(X: Any, **parameters: Any) -> list[Any]:
-    model = warpmeans.KMeans(random_state=0, **parameters).fit(X)
+def _fit(X: Any, weights: Any = None, **parameters: Any) -> list[Any]:
+    model = warpmeans.KMeans(random_state=0, **parameters).fit(X, sample_weight=weights)
     return [model.cluster_centers_, model.inertia_, model.n_iter_]
 
 
@@ -50,10 +50,14 @@ def main(call: str, form: str, path: str) -> None:
     X: Any = path
     if form == "mapped":
         X = np.load(path, mmap_mode="r")
-    if form in ("loaded", "one-thread"):
+    if form in ("loaded", "one-thread", "weighted", "streamed"):
         X = np.load(path)
     if form in ("one-thread", "shard"):
         where["n_threads"] = 1
+    if form in ("weighted", "streamed"):
+        where["weights"] = np.random.default_rng(2).uniform(1, 3, len(X))
+    if form == "streamed":
+        where["memory_limit"] = X.nbytes // 5
     if form == "spooled":
         # With any limit, even one that holds all the working memory, the rows go to a file.
         X, where["memory_limit"] = timed_chunks(), 1 << 40

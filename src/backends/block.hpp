@@ -1,6 +1,6 @@
 // Consecutive rows that a backend has at hand: all those of a call, a streamed chunk, or a rank's
-// share. A block cannot tell which. Its rows count from 0, and its figures are exact sums, which add
-// up over blocks and ranks in any order. Each call that returns values has waited for its work.
+// share. A block cannot tell which. Its rows count from 0, and its figures are exact sums, which
+// add up over blocks and ranks in any order. Each call that returns values has waited for its work.
 #pragma once
 
 #include <cstddef>
@@ -22,12 +22,12 @@ class Block {
  public:
   virtual ~Block() = default;
 
-  /// Comes first, and again after `unload`: measures the rows' lengths for cosine. Unless the values
-  /// are `trusted`, it also checks them, and only then does the result mean anything.
+  /// Comes first, and again after `unload`: measures the rows' lengths for cosine. Unless the
+  /// values are `trusted`, it also checks them, and only then does the result mean anything.
   virtual ValueSurvey load(bool trusted) = 0;
 
-  /// Frees the copies that the block may not keep while other blocks take their turns.
-  virtual void unload() {}
+  /// While other blocks take their turns: frees the rows' lengths and weights, unless they fit.
+  virtual void unload(std::size_t /*kept_bytes*/) {}
 
   /// Drops optional copies of the rows unless `bytes` are available beside them.
   virtual void make_way(std::size_t /*bytes*/) {}

@@ -11,7 +11,8 @@
 namespace warpmeans::core {
 namespace {
 
-/// What a model takes if it keeps the labels of `rows` rows. Ranks share its sums in two more tables.
+/// What a model takes if it keeps the labels of `rows` rows. Ranks share its sums in two more
+/// tables.
 std::size_t model_bytes(Dataset& data, std::int64_t rows, int k) {
   const std::size_t table = k * data.format().table().size * sizeof(std::int64_t);
   return data.backend().model_bytes(data.format(), rows, k) +
@@ -51,6 +52,7 @@ Batch::Batch(Dataset& data, std::span<const Centers> starts) : data_(data), all_
   if (Block* block = data.blocks().resident()) {
     block->make_way(bytes_for(data.blocks().own_rows().size()));
   }
+  available_ = data.backend().memory().available();
   models_ = data.backend().place_models(data.format(), starts);
 }
 
@@ -64,12 +66,11 @@ void Batch::plan_assigners(bool iterating) {
   const std::int64_t rows = data_.blocks().own_rows().size();
   if (rows == 0) return;
   if (data_.plan().streams()) {
-    const auto spare = data_.plan().bytes_beside_labels(
-        bytes_for(rows), data_.backend().memory().available(), iterating);
+    const auto spare = data_.plan().bytes_beside_labels(bytes_for(rows), available_, iterating);
     if (!spare) return;
     bound_bytes_ = *spare;
-    kept_after_finish_ = data_.plan().bytes_beside_labels(
-        bytes_for(rows), data_.backend().memory().available(), false).has_value();
+    kept_after_finish_ =
+        data_.plan().bytes_beside_labels(bytes_for(rows), available_, false).has_value();
   }
   assigners_.resize(data_.blocks().extents().size());
 }
@@ -239,6 +240,7 @@ std::vector<RowList> Batch::draw_pools(std::span<const SeedRound> rounds) {
 std::vector<RowList> Batch::extend_seeds(std::span<const SeedRound> rounds) {
   if (data_.sole_block() != nullptr) return assigners_.front()->extend_seeds(rounds);
   std::vector<RowList> pools = draw_pools(rounds);
+  assigners_.clear();  // the copies of the pools may need their memory
   for (const int model : all_) pools[model] = run_round_on_copy(model, pools[model], rounds[model]);
   return pools;
 }
@@ -247,8 +249,8 @@ std::vector<RowList> Batch::extend_seeds(std::span<const SeedRound> rounds) {
 RowList Batch::run_round_on_copy(int model, const RowList& pool, SeedRound round) {
   if (pool.empty()) return {};
   // The copy must be exact, and rows scaled to unit length are not float32.
-  const RowCopy copy(data_, pool,
-                     data_.points().type == ElementType::float64 || data_.metric() == Metric::cosine);
+  const RowCopy copy(
+      data_, pool, data_.points().type == ElementType::float64 || data_.metric() == Metric::cosine);
   const std::vector<double> weights = read_weights(data_, pool);
   const auto block = data_.backend().open_block(copy.matrix(), Metric::euclidean, SIZE_MAX);
   block->load(true);

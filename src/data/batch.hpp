@@ -23,7 +23,7 @@ std::size_t batch_size(Dataset& data, std::span<const std::int32_t> ks);
 /// A dataset has at most one batch at a time. All models start out running.
 class Batch {
  public:
-  /// What follows `finish`.
+  /// What follows `finish`. After `nothing`, no other function may be called.
   enum class Next : std::uint8_t { anything, seeding, nothing };
 
   Batch(Dataset& data, std::span<const Centers> starts);
@@ -89,6 +89,8 @@ class Batch {
   std::unique_ptr<Updater> updater_;
   /// One for each block, if they are kept between passes.
   std::vector<std::unique_ptr<Assigner>> assigners_;
+  /// The memory that was free before the models were placed.
+  std::size_t available_ = 0;
   /// For all blocks together.
   std::size_t bound_bytes_ = SIZE_MAX;
   bool kept_after_finish_ = true;

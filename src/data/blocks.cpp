@@ -1,10 +1,16 @@
 #include "data/blocks.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
+#include <string_view>
+#include <utility>
 
 #include "backends/host/block.hpp"
+#include "kernels/common/random.hpp"
 #include "warpmeans/error.hpp"
 
 namespace warpmeans::core {
@@ -27,6 +33,31 @@ Survey over_ranks(const Ranks& ranks, const Survey& own) {
   return all;
 }
 
+/// Of dense rows on the host. Four chains keep up with memory, which std::hash does not.
+std::uint64_t checksum(const AnyMatrix& values, ThreadPool& threads) {
+  const std::int64_t bytes = values.rows * values.cols * element_bytes(values.type);
+  constexpr std::int64_t piece = 1 << 16;
+  std::atomic<std::uint64_t> total = 0;
+  const auto add_piece = [&](std::int64_t item, int /*worker*/) {
+    const auto* data = static_cast<const char*>(values.data) + item * piece;
+    std::int64_t left = std::min(piece, bytes - item * piece);
+    std::uint64_t chains[4] = {};
+    for (; left >= 32; left -= 32) {
+      for (std::uint64_t& chain : chains) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, std::exchange(data, data + 8), 8);
+        chain = std::rotl((chain ^ word) * 0x9e3779b97f4a7c15U, 29);
+      }
+    }
+    std::uint64_t sum = random_bits(item, std::hash<std::string_view>{}({data, data + left}));
+    for (const std::uint64_t chain : chains) sum = random_bits(sum, chain);
+    total += sum;
+  };
+  threads.run(divide_up(bytes, piece), threads.workers_for(static_cast<double>(bytes) / 2),
+              add_piece);
+  return total;
+}
+
 }  // namespace
 
 Blocks::Blocks(Backend& backend, const MemoryPlan& plan, const Ranks& ranks,
@@ -44,10 +75,22 @@ Blocks::Blocks(Backend& backend, const MemoryPlan& plan, const Ranks& ranks,
     extents_.push_back({extents_.size(), input, input});
   }
   if (plan.blocks_last()) blocks_.resize(extents_.size());
+  if (plan.blocks_last() && feed_) {
+    reclaimer_.emplace(backend.memory(), [this] { drop_idle_copies(); });
+    checksums_.resize(points.read ? extents_.size() : 0);
+  }
   number_rows();
   input_rows_ = rank_starts_.back();
   first_position_ = own_rows().begin;
   check_values(known);
+}
+
+void Blocks::drop_idle_copies() {
+  for (const std::unique_ptr<Block>& block : blocks_) {
+    if (!block || block.get() == busy_) continue;
+    block->make_way(SIZE_MAX);
+    block->unload(0);
+  }
 }
 
 void Blocks::number_rows() {
@@ -64,8 +107,7 @@ void Blocks::number_rows() {
   }
 }
 
-void Blocks::visit(const std::function<bool(const Extent&)>& wanted,
-                   const std::function<void(const Extent&, Block&, MemorySpace)>& use) {
+void Blocks::visit(const std::function<bool(const Extent&)>& wanted, const UseValues& use) {
   const auto is_wanted = [&](const Extent& extent) { return !wanted || wanted(extent); };
   for (auto extent = std::ranges::find_if(extents_, is_wanted); extent != extents_.end();) {
     const auto next = std::find_if(extent + 1, extents_.end(), is_wanted);
@@ -76,8 +118,10 @@ void Blocks::visit(const std::function<bool(const Extent&)>& wanted,
     std::unique_ptr<Block> passing;
     std::unique_ptr<Block>& block = blocks_.empty() ? passing : blocks_[extent->index];
     if (!block) block = backend_.open_block(values, metric_, plan_.copy_bytes(values.rows));
-    use(*extent, *block, values.space);
-    if (feed_) block->unload();
+    busy_ = block.get();
+    use(*extent, *block, values);
+    busy_ = nullptr;
+    if (feed_) block->unload(plan_.copy_bytes(values.rows));
     extent = next;
   }
 }
@@ -86,19 +130,24 @@ void Blocks::check_values(std::optional<BitRange> known) {
   ValueSurvey own;
   // Streamed blocks are loaded in each pass anyway.
   if (!known || !feed_) {
-    visit({}, [&](const Extent& extent, Block& block, MemorySpace /*space*/) {
+    visit({}, [&](const Extent& extent, Block& block, const AnyMatrix& values) {
       own.add(shifted(block.load(known.has_value()), extent.rows.begin));
+      if (!checksums_.empty()) checksums_[extent.index] = checksum(values, backend_.threads());
     });
   }
   const ValueSurvey all = known ? ValueSurvey{{}, *known} : over_ranks(ranks_, own);
   core::check_values("points", all.fault);
   format_.values = all.range;
-  if (needs_carries()) format_.values.high += carry_bits;
+  if (needs_carries() && !known) format_.values.high += carry_bits;
 }
 
-void Blocks::reload(Block& block) const {
-  // A source is read anew, and a value outside the range would be summed outside the table.
-  const bool trusted = !points_.read;
+void Blocks::reload(const Extent& extent, Block& block, const AnyMatrix& values) {
+  // A source is read anew. Sums that are kept need the very same values, and fresh ones need values
+  // within the range of their table.
+  if (!checksums_.empty() && checksums_[extent.index] != checksum(values, backend_.threads())) {
+    throw_changed_points();
+  }
+  const bool trusted = !points_.read || !checksums_.empty();
   const auto [fault, range] = block.load(trusted);
   if (trusted) return;
   if (fault.row >= 0 || range.low < format_.values.low || range.high > format_.values.high) {
@@ -140,8 +189,8 @@ void Blocks::for_each(const Use& use, const std::function<bool(const Extent&)>& 
     return extent.rows.size() > 0 && (!wanted || wanted(extent));
   };
   if (Block* block = resident()) return in_use(extents_[0]) ? use(extents_[0], *block) : void();
-  visit(in_use, [&](const Extent& extent, Block& block, MemorySpace /*space*/) {
-    reload(block);
+  visit(in_use, [&](const Extent& extent, Block& block, const AnyMatrix& values) {
+    reload(extent, block, values);
     if (weights_.given()) {
       block.weigh(rows_in(weights_, extent.input),
                   {extent.rows.size(), weight_plan_.equal, weight_plan_.exponent});
@@ -151,9 +200,9 @@ void Blocks::for_each(const Use& use, const std::function<bool(const Extent&)>& 
 }
 
 void Blocks::for_each_input(const std::function<void(const Extent&, Block&, MemorySpace)>& use) {
-  visit({}, [&](const Extent& extent, Block& block, MemorySpace space) {
-    if (feed_) reload(block);
-    use(extent, block, space);
+  visit({}, [&](const Extent& extent, Block& block, const AnyMatrix& values) {
+    if (feed_) reload(extent, block, values);
+    use(extent, block, values.space);
   });
 }
 

@@ -40,7 +40,8 @@ class Blocks {
   /// Calls `use` for each of this rank's blocks that has rows in use and is `wanted`, in order.
   void for_each(const Use& use, const std::function<bool(const Extent&)>& wanted = {});
 
-  /// The same for every block, whatever the weights of its rows, with the memory space of its values.
+  /// The same for every block, whatever the weights of its rows, with the memory space of its
+  /// values.
   void for_each_input(const std::function<void(const Extent&, Block&, MemorySpace)>& use);
 
   /// This rank's block if it is resident and has rows in use, and otherwise null.
@@ -75,11 +76,13 @@ class Blocks {
   [[nodiscard]] bool needs_carries() const { return input_rows_ > max_block_rows; }
 
  private:
+  using UseValues = std::function<void(const Extent&, Block&, const AnyMatrix&)>;
+
   void number_rows();
   void check_values(std::optional<BitRange> known);
-  void visit(const std::function<bool(const Extent&)>& wanted,
-             const std::function<void(const Extent&, Block&, MemorySpace)>& use);
-  void reload(Block& block) const;
+  void visit(const std::function<bool(const Extent&)>& wanted, const UseValues& use);
+  void reload(const Extent& extent, Block& block, const AnyMatrix& values);
+  void drop_idle_copies();
 
   Backend& backend_;
   const MemoryPlan& plan_;
@@ -94,6 +97,11 @@ class Blocks {
   std::vector<Extent> extents_;
   /// By extent. Empty unless blocks last.
   std::vector<std::unique_ptr<Block>> blocks_;
+  /// The block that was visited last, unless that visit is over.
+  const Block* busy_ = nullptr;
+  std::optional<Memory::Reclaimer> reclaimer_;
+  /// By extent, for the blocks of a source that last.
+  std::vector<std::uint64_t> checksums_;
   RowList rank_starts_;
   std::int64_t input_rows_ = 0;
   std::int64_t first_position_ = 0;

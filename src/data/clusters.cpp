@@ -36,9 +36,10 @@ void for_each_block(
     std::vector<Labeling> shares;
     std::vector<Buffer<std::byte>> renumbered;
     for (const Clustering& clustering : clusterings) {
-      shares.push_back(assigner != nullptr && clustering.batch != nullptr
-                           ? assigner->labeling(clustering.model)
-                           : clustering.given.from(extent.input.begin));
+      shares.push_back(
+          assigner != nullptr && clustering.batch != nullptr
+              ? assigner->labeling(clustering.model)
+              : clustering.given.from(extent.rows.begin - data.blocks().own_rows().begin));
       if (clustering.numbering.empty()) continue;
       renumbered.push_back(renumber(shares.back(), clustering.numbering, extent.rows.size(),
                                     data.backend().memory(), data.monitor()));

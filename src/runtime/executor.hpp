@@ -55,7 +55,7 @@ class Executor {
 
  protected:
   Executor(const Task& task, std::shared_ptr<Allocator> allocator, MemorySpace space, Stream stream)
-      : memory_(std::move(allocator), space, stream, 0, task.budget),
+      : memory_(std::move(allocator), space, stream, task.budget),
         monitor_(*task.monitor),
         threads_(task.device.threads(), monitor_) {}
 

@@ -77,15 +77,21 @@ void Budget::check(std::size_t bytes) const {
 }
 
 Memory::Memory(std::shared_ptr<Allocator> allocator, MemorySpace space, Stream stream,
-               std::size_t limit, Budget* shared)
+               Budget* budget)
     : allocator_(std::move(allocator)),
       space_(space),
       stream_(stream),
-      own_budget_(Budget::given(limit)),
-      budget_(shared != nullptr ? shared : &own_budget_) {}
+      budget_(budget != nullptr ? budget : &own_budget_) {}
+
+void Memory::check(std::size_t bytes) {
+  for (const auto& release : releases_) {
+    if (bytes > available()) release();
+  }
+  budget_->check(bytes);
+}
 
 detail::Allocation Memory::take_bytes(std::size_t bytes) {
-  budget_->check(bytes);
+  check(bytes);
   detail::Allocation::deleter_type release = [this, bytes](void* data) {
     allocator_->deallocate(data, bytes, space_, stream_);
     budget_->used -= bytes;
@@ -102,7 +108,7 @@ Buffer<std::byte> Memory::take_on_host(std::size_t bytes) {
 
 detail::Allocation Memory::take_result(std::size_t bytes) {
   if (budget_->holds_results) {
-    budget_->check(bytes);
+    check(bytes);
     budget_->used += bytes;
   }
   return allocate(allocator_, bytes, space_, stream_);

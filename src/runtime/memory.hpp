@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
+#include <list>
 #include <memory>
 
 #include "warpmeans/allocator.hpp"
@@ -26,10 +28,6 @@ struct Budget {
   /// The limit is not the caller's but all that the process has, so results count too.
   bool holds_results = false;
 
-  static Budget given(std::size_t memory_limit) {
-    return memory_limit != 0 ? Budget{memory_limit} : Budget{};
-  }
-
   [[nodiscard]] std::size_t available() const noexcept { return limit - used; }
 
   /// Throws OutOfMemory unless that many more bytes are available.
@@ -40,9 +38,9 @@ struct Budget {
 /// from the calling thread only.
 class Memory {
  public:
-  /// `shared`, if given, takes the place of `limit`.
-  Memory(std::shared_ptr<Allocator> allocator, MemorySpace space, Stream stream, std::size_t limit,
-         Budget* shared = nullptr);
+  /// Without a `budget` there is no limit.
+  Memory(std::shared_ptr<Allocator> allocator, MemorySpace space, Stream stream,
+         Budget* budget = nullptr);
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
 
@@ -58,12 +56,27 @@ class Memory {
   /// Memory that may outlive this object.
   detail::Allocation take_result(std::size_t bytes);
 
+  /// While it exists, a request that would pass the limit first has `release` free optional copies.
+  class Reclaimer {
+   public:
+    Reclaimer(Memory& memory, std::function<void()> release)
+        : list_(memory.releases_), own_(list_.insert(list_.end(), std::move(release))) {}
+    ~Reclaimer() { list_.erase(own_); }
+    Reclaimer(const Reclaimer&) = delete;
+    Reclaimer& operator=(const Reclaimer&) = delete;
+
+   private:
+    std::list<std::function<void()>>& list_;
+    std::list<std::function<void()>>::iterator own_;
+  };
+
   /// Bytes left under the limit.
   [[nodiscard]] std::size_t available() const noexcept { return budget_->available(); }
 
   [[nodiscard]] MemorySpace space() const noexcept { return space_; }
 
  private:
+  void check(std::size_t bytes);
   detail::Allocation take_bytes(std::size_t bytes);
 
   std::shared_ptr<Allocator> allocator_;
@@ -71,6 +84,7 @@ class Memory {
   Stream stream_;
   Budget own_budget_;
   Budget* budget_;
+  std::list<std::function<void()>> releases_;
 };
 
 }  // namespace warpmeans::core

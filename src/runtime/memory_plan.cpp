@@ -148,7 +148,7 @@ void MemoryPlan::size_blocks(bool all_fit) {
   // A card waits for the link whatever it keeps. On the host, a block that lasts holds its scaling.
   const std::size_t blocks = divide_up(points_.rows, block_rows_);
   blocks_last_ = !card && 4 * static_cast<std::size_t>(points_.rows) < capacity_ &&
-                 blocks * (1024 + 200 * points_.cols) <= capacity_ / 4;
+                 blocks * (1024 + 200 * points_.cols) <= capacity_ / 8;
 }
 
 void MemoryPlan::keep_nothing() {
@@ -183,7 +183,7 @@ std::size_t MemoryPlan::batch_bytes(std::size_t available) const {
 std::optional<std::size_t> MemoryPlan::bytes_beside_labels(std::size_t model_bytes,
                                                            std::size_t available,
                                                            bool iterating) const {
-  const std::size_t pass = block_rows_ * pass_bytes_per_row + mebibyte / 2;
+  const std::size_t pass = block_rows_ * pass_bytes_per_row + mebibyte / 2 + 1024 * points_.cols;
   const std::size_t usable = iterating ? less(available, pass) : less(available, pass) / 4;
   if (!blocks_last_ || model_bytes > usable) return std::nullopt;
   return (usable - model_bytes) / 2;

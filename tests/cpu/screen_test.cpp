@@ -44,7 +44,7 @@ bool check(const Screen& screen, bool gap_per_center, double unit, Trial trial) 
                             {1},
                             {origin.data(), origin32.data(), trial.scale}};
 
-  core::Memory memory(core::host_allocator(), MemorySpace::host, nullptr, 0);
+  core::Memory memory(core::host_allocator(), MemorySpace::host, nullptr);
   const Scratch scratch(memory, 1, cols, 2);
   Buffer<Word> panel = memory.take<Word>(std::size_t{panel_rows} * screen.row_words(cols));
   screen.encode_rows(source, 0, 1, scratch[0], panel.data());

@@ -98,7 +98,7 @@ TEST_F(Guest, RunsAndFreesResultsBesideTheCaptureOfAnotherStream) {
 }
 
 TEST_F(Guest, AnotherThreadMaySynchronizeTheCardWhileAGraphIsBuilt) {
-  core::Memory memory(cuda::pool_allocator(), MemorySpace::device, stream, 0);
+  core::Memory memory(cuda::pool_allocator(), MemorySpace::device, stream);
   core::Monitor monitor({});
   const cuda::Context context{
       {},     Metric::euclidean, MemorySpace::device, cuda::describe_card(0), stream,

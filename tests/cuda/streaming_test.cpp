@@ -71,7 +71,7 @@ TEST_F(Streaming, DeliversAnyRangeOfAnyLayout) {
   std::vector<double> values(2 * rows * cols);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<double>(i);
   core::Monitor monitor({});
-  core::Memory memory(cuda::pool_allocator(), MemorySpace::device, nullptr, 0);
+  core::Memory memory(cuda::pool_allocator(), MemorySpace::device, nullptr);
   const cuda::Context context{
       {}, Metric::euclidean, MemorySpace::host, cuda::describe_card(0), nullptr, memory, monitor};
   for (const Strides strides : {Strides{cols, 1}, {1, rows + 5}, {cols + 1, 1}, {-2 * cols, 2}}) {
@@ -113,7 +113,7 @@ TEST_F(CardLinks, TwoCardsGiveTheResultOfOneProcess) {
     job.expect_fit_on_rank(link, card, card * std::int64_t{150});
 
     core::Monitor monitor({});
-    core::Memory memory(cuda::pool_allocator(), MemorySpace::device, nullptr, 0);
+    core::Memory memory(cuda::pool_allocator(), MemorySpace::device, nullptr);
     const cuda::CardScope scope(card, nullptr);
     EXPECT_TRUE(cuda::link_cards({{},
                                   Metric::euclidean,

@@ -33,7 +33,7 @@ class Cub : public testing::TestWithParam<Settings> {
 
   ScopedSettings settings{GetParam()};
   std::mt19937_64 random{1};
-  core::Memory memory{cuda::pool_allocator(), MemorySpace::device, nullptr, 0};
+  core::Memory memory{cuda::pool_allocator(), MemorySpace::device, nullptr};
   core::Monitor monitor{{}};
   cuda::Context context{
       {}, Metric::euclidean, MemorySpace::device, cuda::describe_card(0), nullptr, memory, monitor};

@@ -114,6 +114,31 @@ TEST(Streaming, RefusesASourceWhoseValuesOutgrowTheSums) {
   EXPECT_THROW(fit(source, {.k = 1, .progress = grow}), InvalidData);
 }
 
+TEST(Streaming, RefusesASourceThatChangesUnderTheLabelsItKeeps) {
+  Table table = gaussian(4000, 3);
+  CountedSource source(table);
+  source.chunk_rows = 1001;
+  // The change is within the range of the sums, and each place is in another part of a checksum.
+  for (const std::size_t place : {0, 5, 3002, 11'999}) {
+    const auto change = [&](const Progress& progress) {
+      if (progress.iteration == 2) table.values[place] *= -1;
+      return true;
+    };
+    EXPECT_THROW(fit(source, {.k = 9, .progress = change}), InvalidData) << place;
+  }
+}
+
+TEST(Streaming, GivesUpItsCopiesWhenSeedingNeedsTheMemory) {
+  const Table table = gaussian(8000, 50);
+  const CountedSource source(table);
+  FitOptions options{.k = 5, .max_iter = 2, .refine = false};
+  const double expected = fit(table.view(), options).inertia;
+  for (options.memory_limit = 2'600'000; options.memory_limit < 3'300'000;
+       options.memory_limit += 100'000) {
+    EXPECT_EQ(fit(source, options, Device::cpu(1)).inertia, expected) << options.memory_limit;
+  }
+}
+
 /// Three ranks with 100 rows each.
 class OnRanks : public testing::Test {
  protected:

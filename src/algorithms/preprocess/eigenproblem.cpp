@@ -57,7 +57,7 @@ Eigenproblem::Eigenproblem(std::vector<double> matrix, std::int64_t size, core::
       monitor_(backend.monitor()),
       threads_(backend.threads()),
       kernels_(backend.host_kernels()),
-      memory_(core::host_allocator(), MemorySpace::host, nullptr, 0),
+      memory_(core::host_allocator(), MemorySpace::host, nullptr),
       matrix_(zeros(side_ * side_)),
       diagonal_(size),
       off_diagonal_(size),

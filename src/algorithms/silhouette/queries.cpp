@@ -107,7 +107,7 @@ class QueryScorer {
         window_(job.by_cluster
                     ? std::min<std::int64_t>(job.max_slots - 1, std::ssize(job.counts[0]))
                     : 0),
-        off_card_(host_allocator(), MemorySpace::host, nullptr, 0) {
+        off_card_(host_allocator(), MemorySpace::host, nullptr) {
     std::int64_t slots = window_;
     for (const LabelRange range : ranges()) slots += range.width();
     const std::size_t query_bytes = (data.cols() + slots) * sizeof(double) +

@@ -66,7 +66,7 @@ class Backend final : public core::Backend {
     // Each streamed block takes its working memory anew. A caller's allocator does its own caching.
     if (!device_.allocator() && !block_memory_) {
       block_memory_.emplace(keeping_allocator(context_.card.ordinal), MemorySpace::device,
-                            context_.stream, 0, budget_);
+                            context_.stream, budget_);
     }
     if (points.space == MemorySpace::device) return core::Backend::open_feed(points, block_rows);
     return make_feed(context_, points, block_rows, device_.threads());

@@ -78,8 +78,8 @@ std::size_t HostBlock::factor_bytes() const {
          positions_.size() * sizeof(std::int32_t);
 }
 
-void HostBlock::unload() {
-  if (factor_bytes() <= copy_bytes_) return;
+void HostBlock::unload(std::size_t kept_bytes) {
+  if (factor_bytes() <= kept_bytes) return;
   scales_ = {};
   positions_ = {};
   weights_ = {};
@@ -100,7 +100,8 @@ void HostBlock::weigh(const AnyMatrix& weights, const WeightPlan& plan) {
   with_element_type(weights.type, [&, plan]<class T>(T) {
     const TypedRow<T> given{static_cast<const T*>(weights.data), weights.strides.row, 1};
     // No branch depends on a weight: a row of weight 0 is overwritten by the next.
-    for (int position = 0, row = 0; gaps && row < plan.rows && position < input_.count; ++position) {
+    for (int position = 0, row = 0; gaps && row < plan.rows && position < input_.count;
+         ++position) {
       positions_[row] = position;
       row += given[position] != 0 ? 1 : 0;
     }

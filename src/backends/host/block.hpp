@@ -28,7 +28,7 @@ class HostBlock : public Block {
         rows_(input_) {}
 
   ValueSurvey load(bool trusted) final;
-  void unload() override;
+  void unload(std::size_t kept_bytes) final;
   WeightSurvey survey_weights(const AnyMatrix& weights) final;
   void weigh(const AnyMatrix& weights, const WeightPlan& plan) final;
   Centers read_rows(std::span<const std::int64_t> rows) final;

@@ -79,8 +79,8 @@ WM_SHARED void for_each_product_digit(double weight, double value, SumLayout lay
   if (weight != 1.0 && weight != -1.0) for_each_digit(fma(weight, value, -product), layout, add);
 }
 
-/// Leaves every limb but the top one within 2^31 of 0, and the sum as it was. The layout must hold the
-/// sum, not just its terms. The limbs lie `stride` apart.
+/// Leaves every limb but the top one within 2^31 of 0, and the sum as it was. The layout must hold
+/// the sum, not just its terms. The limbs lie `stride` apart.
 WM_SHARED void carry_limbs(std::int64_t* limbs, int count, std::int64_t stride = 1) {
   for (int limb = 0; limb + 1 < count; ++limb) {
     const std::int64_t digit = limbs[limb * stride] << limb_bits >> limb_bits;
@@ -157,7 +157,14 @@ struct ExactSum {
     limbs[full_limbs - 1] = std::min(limbs[full_limbs - 1], std::int64_t{1} << 30);
   }
 
-  [[nodiscard]] WM_SHARED double value() const { return to_double(read_sum(limbs, full_layout())); }
+  [[nodiscard]] WM_SHARED double value() const {
+    // Most limbs are zero, and leaving those at the ends out changes no bit.
+    int first = 0;
+    int end = full_limbs;
+    while (first + 1 < end && limbs[first] == 0) ++first;
+    while (end - 1 > first && limbs[end - 1] == 0) --end;
+    return to_double(read_sum(limbs + first, {full_low + first * limb_bits, end - first}));
+  }
 };
 
 }  // namespace warpmeans

@@ -130,9 +130,27 @@ void stage_scaled(const Rows& rows, const RowOrder& order, std::int64_t first, s
   scale_panels<T>(rows, order, first, panels, out, stride, Scaled{scaling.origin, scaling.scale});
 }
 
+/// For rows of at most `cols` contiguous values. With a constant width, a row is a few moves.
+template <class T, int cols>
+HWY_INLINE void stage_short(const Rows& rows, const std::int32_t* which, int count,
+                            double* HWY_RESTRICT out, std::int64_t row_step) {
+  if constexpr (cols > 1) {
+    if (rows.cols < cols) return stage_short<T, cols - 1>(rows, which, count, out, row_step);
+  }
+  for (int i = 0; i < count; ++i, out += row_step) {
+    const TypedRow<T> row = rows.typed<T>(which[i]);
+    for (int col = 0; col < cols; ++col) out[col] = row.first[col] * row.scale;
+  }
+}
+
 template <class T>
 void stage(const Rows& rows, const std::int32_t* which, int count, double* out,
            std::int64_t row_step, std::int64_t col_step) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (rows.cols < 8 && rows.strides.col == 1 && col_step == 1) {
+      return stage_short<T, 7>(rows, which, count, out, row_step);
+    }
+  }
   copy_rows<T>(rows, which, count, out, row_step, col_step, AsFloat64{});
 }
 

@@ -22,6 +22,15 @@ void fill(Dataset& data, void* target, std::size_t bytes,
 
 }  // namespace
 
+Buffer<std::byte> renumber(Dataset& data, Clustering& labels, std::span<const LabelCount> counts) {
+  if (!data.plan().streams()) {
+    return renumber(labels.given, counts, data.points().rows, data.backend().memory(),
+                    data.monitor());
+  }
+  labels.numbering = counts;
+  return {};
+}
+
 void for_each_block(
     Dataset& data, std::span<const Clustering> clusterings,
     const std::function<void(const Extent&, Block&, std::span<const Labeling>)>& use) {

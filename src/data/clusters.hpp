@@ -22,9 +22,14 @@ struct Clustering {
   std::span<const LabelCount> numbering;
 };
 
+/// Has blocks see the places of the caller's labels among `counts`. For resident rows that is done
+/// once, into the memory returned; otherwise in each pass.
+Buffer<std::byte> renumber(Dataset& data, Clustering& labels, std::span<const LabelCount> counts);
+
 /// Calls `use` for each block, with its share of each clustering. These name at most one batch.
-void for_each_block(Dataset& data, std::span<const Clustering> clusterings,
-                    const std::function<void(const Extent&, Block&, std::span<const Labeling>)>& use);
+void for_each_block(
+    Dataset& data, std::span<const Clustering> clusterings,
+    const std::function<void(const Extent&, Block&, std::span<const Labeling>)>& use);
 
 /// For each clustering, the labels that occur, ascending, with the sizes of their clusters.
 std::vector<std::vector<LabelCount>> count_clusters(Dataset& data,

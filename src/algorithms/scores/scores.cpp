@@ -67,8 +67,9 @@ Scores score_given(const AnyMatrix& points, MatrixView<std::int32_t> labels,
   const std::vector<LabelCount> counts = count_clusters(data, {&labeling, 1}).front();
   const auto k = static_cast<std::int32_t>(counts.size());
   check_cluster_count(k, data.rows());
+  Buffer<std::byte> numbers;
   if (labels.strides.row != 1 || counts.front().label != 0 || counts.back().label != k - 1) {
-    labeling.numbering = counts;
+    numbers = renumber(data, labeling, counts);
   }
   Scores scores = score_labelings(data, {&labeling, 1}, {&k, 1}).front();
   check_inertia(scores.within + scores.between);

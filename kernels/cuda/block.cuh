@@ -30,7 +30,8 @@ __device__ __forceinline__ std::int64_t grid_size() { return std::int64_t{gridDi
 
 /// Returns the value before.
 __device__ __forceinline__ std::int64_t add_global(std::int64_t* cell, std::int64_t value) {
-  return static_cast<std::int64_t>(atomicAdd(reinterpret_cast<Word*>(cell), static_cast<Word>(value)));
+  return static_cast<std::int64_t>(
+      atomicAdd(reinterpret_cast<Word*>(cell), static_cast<Word>(value)));
 }
 
 /// A 64-bit sum in shared memory, where only 32-bit atomics are native.

@@ -19,8 +19,8 @@ static __global__ void __launch_bounds__(block_threads)
 /// `ranks` is the scan of the marks. It and `positions` are null if no row is left out, and
 /// `scaled` if the weights are equal.
 static __global__ void __launch_bounds__(block_threads)
-    keep_positive(Rows weights, WeightPlan plan, const std::int32_t* ranks,
-                  std::int32_t* positions, double* scaled) {
+    keep_positive(Rows weights, WeightPlan plan, const std::int32_t* ranks, std::int32_t* positions,
+                  double* scaled) {
   for (std::int64_t position = grid_rank(); position < weights.count; position += grid_size()) {
     const double weight = weights.value(position, 0);
     if (weight == 0) continue;

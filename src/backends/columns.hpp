@@ -1,6 +1,6 @@
 // What preprocessing asks of a backend: each call is about one pass over a matrix, and waits for
-// its work. The reference backend defines each result. Sums may be taken in any order; all else must
-// match it bit for bit.
+// its work. The reference backend defines each result. Sums may be taken in any order; all else
+// must match it bit for bit.
 #pragma once
 
 #include <cstddef>
@@ -9,9 +9,9 @@
 #include <span>
 #include <vector>
 
-#include "runtime/executor.hpp"
 #include "kernels/common/columns/column_sums.hpp"
 #include "kernels/common/columns/step_formulas.hpp"
+#include "runtime/executor.hpp"
 
 namespace warpmeans::core {
 

@@ -24,7 +24,8 @@ AnyMatrix read_into(void* target, const AnyMatrix& source, RowRange range, Monit
   return dense_rows(target, range.size(), source, MemorySpace::host);
 }
 
-AnyMatrix dense_rows(const void* data, std::int64_t rows, const AnyMatrix& like, MemorySpace space) {
+AnyMatrix dense_rows(const void* data, std::int64_t rows, const AnyMatrix& like,
+                     MemorySpace space) {
   AnyMatrix dense;
   dense.data = data;
   dense.type = like.type;

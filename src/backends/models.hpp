@@ -59,15 +59,15 @@ class ModelSet {
 struct AssignerPlan {
   /// If given, each row that changes its label moves between these sums.
   Updater* sums = nullptr;
-  /// The assigner labels its rows once, so no bound or copy can repay itself. Otherwise a pass comes
-  /// between any two moves of the centers.
+  /// The assigner labels its rows once, so no bound or copy can repay itself. Otherwise a pass
+  /// comes between any two moves of the centers.
   bool single_pass = false;
   /// The most that it may keep in optional bounds.
   std::size_t bound_bytes = SIZE_MAX;
 };
 
-/// Labels one block for every model of a ModelSet, in shared passes. It owns the labels, the screens
-/// and the bounds.
+/// Labels one block for every model of a ModelSet, in shared passes. It owns the labels, the
+/// screens and the bounds.
 class Assigner {
  public:
   virtual ~Assigner() = default;

@@ -1,6 +1,6 @@
 // The values that pass between the data layer and the backends. Spans and vectors are on the host.
-// A "row" is an index among the rows in use, which are those of positive weight, and a "position" is
-// an index in the input.
+// A "row" is an index among the rows in use, which are those of positive weight, and a "position"
+// is an index in the input.
 #pragma once
 
 #include <algorithm>

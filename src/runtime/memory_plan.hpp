@@ -1,5 +1,5 @@
-// Decides what fits: where a call runs, how many rows a block has, how many models share a pass, and
-// which optional copies are kept. Each choice changes time, never a result.
+// Decides what fits: where a call runs, how many rows a block has, how many models share a pass,
+// and which optional copies are kept. Each choice changes time, never a result.
 #pragma once
 
 #include <cstddef>

@@ -147,7 +147,8 @@ class Stepper {
     for (std::int64_t taken = 0; taken < steps && go_on; ++taken) {
       report(state_.steps - first_step_);
       if (taken % plan_.batches == 0) {
-        pass.emplace(data_, static_cast<int>(state_.weights.size()), key_for(options_, Draw::pass, state_.steps), plan_.batches,
+        pass.emplace(data_, static_cast<int>(state_.weights.size()),
+                     key_for(options_, Draw::pass, state_.steps), plan_.batches,
                      std::min(plan_.batches, steps - taken), plan_.weight_unit);
       }
       go_on = step(pass->next());

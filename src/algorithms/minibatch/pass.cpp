@@ -88,8 +88,8 @@ RowList Pass::rows_of_step(std::int64_t step) const {
 }
 
 void Pass::read_ahead() {
-  std::vector<Sample> samples(std::min(ahead_.capacity(divide_up(data_.rows(), batches_), k_),
-                                       std::ssize(order_) - step_));
+  std::vector<Sample> samples(
+      std::min(ahead_.capacity(divide_up(data_.rows(), batches_), k_), std::ssize(order_) - step_));
   for (std::int64_t step = step_; Sample& sample : samples) sample.rows = rows_of_step(step++);
   if (!data_.has_equal_weights()) weigh_samples(data_, samples);
   ahead_.fill(samples);

@@ -1,7 +1,7 @@
 #include "algorithms/predict/neighbors.hpp"
 
-#include "data/clusters.hpp"
 #include <limits>
+#include "data/clusters.hpp"
 
 namespace warpmeans::core {
 namespace {

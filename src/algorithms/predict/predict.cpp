@@ -63,7 +63,8 @@ double inertia(const AnyMatrix& points, const AnyMatrix& centers, const PredictO
   return core::together(device, [&] {
     Application call(points, centers, options, device);
     call.data.weigh(options.weights);
-    return call.data.in_callers_weights(core::Batch(call.data, call.centers).finish(core::Batch::Next::nothing).front());
+    return call.data.in_callers_weights(
+        core::Batch(call.data, call.centers).finish(core::Batch::Next::nothing).front());
   });
 }
 
@@ -82,7 +83,7 @@ Buffer<Real> detail::transform(const std::span<Real>* target, const AnyMatrix& p
       distances = call.data.result<Real>(size);
     }
     core::write_distances(call.data, call.centers,
-                                  target != nullptr ? target->data() : distances.data());
+                          target != nullptr ? target->data() : distances.data());
     return distances;
   });
 }

@@ -14,7 +14,7 @@ core::Projection projection_of(const PcaStep& pca, bool inverse) {
   const std::size_t cols = pca.mean.size();
   const std::size_t count = pca.scale.size();
   core::Projection projection{std::vector<Coefficients>(inverse ? count : cols), pca.components,
-                        inverse ? pca.mean : std::vector<double>(count)};
+                              inverse ? pca.mean : std::vector<double>(count)};
   for (std::size_t col = 0; col < cols; ++col) {
     if (!inverse) projection.origin[col].first = pca.mean[col];
     for (std::size_t j = 0; j < count; ++j) {

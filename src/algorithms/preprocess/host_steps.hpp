@@ -8,7 +8,8 @@
 
 namespace warpmeans::preprocess {
 
-// Like a backend's passes, these return the index of the first result at fault, or `core::no_fault`.
+// Like a backend's passes, these return the index of the first result at fault, or
+// `core::no_fault`.
 
 /// Throws InvalidData for a latitude beyond a pole.
 std::int64_t place_on_sphere(const Rows& rows, const SphereStep& step, core::Monitor& monitor,

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "backends/columns.hpp"
 #include "backends/backend.hpp"
+#include "backends/columns.hpp"
 
 namespace warpmeans::preprocess {
 

@@ -96,15 +96,16 @@ class FarStratum {
   RowList draw_pool(std::uint64_t key) {
     Batch batch(data_, anchors_);
     batch.finish();
-    const std::int64_t capacity = std::min({data_.rows(), count_ / 2 + small_rows_ + 64, max_block_rows});
+    const std::int64_t capacity =
+        std::min({data_.rows(), count_ / 2 + small_rows_ + 64, max_block_rows});
     return batch.draw_pool(0, {.pool_key = key,
-                                .candidate_key = 0,
-                                .potential = 1,
-                                .certain = certain_,
-                                .capacity = static_cast<std::int32_t>(capacity),
-                                .trials = 1,
-                                .min_points = 0,
-                                .max_steps = 1});
+                               .candidate_key = 0,
+                               .potential = 1,
+                               .certain = certain_,
+                               .capacity = static_cast<std::int32_t>(capacity),
+                               .trials = 1,
+                               .min_points = 0,
+                               .max_steps = 1});
   }
 
   /// The weight that a row may stand for. Of very many rows, even a small cluster has too many.

@@ -78,8 +78,8 @@ std::int32_t number_of(std::span<const LabelCount> counts, std::int32_t label) {
   return static_cast<std::int32_t>(found - counts.begin());
 }
 
-Buffer<std::byte> renumber(Labeling& labeling, std::span<const LabelCount> counts, std::int64_t rows, Memory& memory,
-                           Monitor& monitor) {
+Buffer<std::byte> renumber(Labeling& labeling, std::span<const LabelCount> counts,
+                           std::int64_t rows, Memory& memory, Monitor& monitor) {
   Buffer<std::byte> buffer = memory.take_on_host(rows * sizeof(std::int32_t));
   auto* numbers = reinterpret_cast<std::int32_t*>(buffer.data());
   std::vector<std::int32_t> copy;

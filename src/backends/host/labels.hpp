@@ -39,7 +39,7 @@ std::int32_t number_of(std::span<const LabelCount> counts, std::int32_t label);
 
 /// Points a labeling in either memory space at the places of its labels among `counts`, which are
 /// contiguous and on the host, and returns their memory.
-Buffer<std::byte> renumber(Labeling& labeling, std::span<const LabelCount> counts, std::int64_t rows,
-                           Memory& memory, Monitor& monitor);
+Buffer<std::byte> renumber(Labeling& labeling, std::span<const LabelCount> counts,
+                           std::int64_t rows, Memory& memory, Monitor& monitor);
 
 }  // namespace warpmeans::core

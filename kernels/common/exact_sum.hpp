@@ -2,8 +2,8 @@
 //
 // A sum is an array of 64-bit limbs; limb i counts units of 2^(low + 32 i). Each value adds less
 // than 2^32 to a limb, so 2^31 - 1 values cannot overflow one; more need `carry_limbs` between
-// them. Any way of splitting values over the
-// limbs, and any layout that holds them, reads back as the same bits.
+// them. Any way of splitting values over the limbs, and any layout that holds them, reads back as
+// the same bits.
 #pragma once
 
 #include <algorithm>

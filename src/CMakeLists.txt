@@ -17,8 +17,15 @@ target_compile_definitions(warpmeans_internal INTERFACE
 target_compile_options(warpmeans_host PRIVATE
   -fno-trapping-math -Wno-psabi -fno-semantic-interposition)
 
-# These take less time to compile than the standard headers that each includes, so they share them.
-file(GLOB small_sources algorithms/preprocess/*.cpp algorithms/saved_model/*.cpp)
-list(FILTER small_sources EXCLUDE REGEX "model_file.cpp$")
+# Most files take less time to compile than the standard headers that they include, so those of one
+# folder are compiled together. Highway's kernels include themselves, and so stay apart.
 set_target_properties(warpmeans_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set_source_files_properties(${small_sources} PROPERTIES UNITY_GROUP preprocess)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(IS_PREFIX CMAKE_CURRENT_SOURCE_DIR ${folder} in_src)
+  if(in_src)
+    cmake_path(RELATIVE_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endif()
+endforeach()

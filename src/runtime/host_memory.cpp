@@ -29,8 +29,6 @@ std::optional<std::size_t> read_number(const fs::path& file, std::string_view ke
   return lines >> number ? std::optional(number) : std::nullopt;
 }
 
-std::size_t less(std::size_t bytes, std::size_t used) { return bytes - std::min(bytes, used); }
-
 /// What a version of cgroups calls things.
 struct Hierarchy {
   std::string_view line;

@@ -16,8 +16,6 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20;
 /// The most that a pass takes for each row of a block, besides its values.
 constexpr std::size_t pass_bytes_per_row = 48;
 
-std::size_t less(std::size_t bytes, std::size_t taken) { return bytes - std::min(bytes, taken); }
-
 /// Cosine keeps a scale for each row, and weights a weight and a position.
 std::size_t factor_bytes(const Demand& demand) {
   return (demand.metric == Metric::cosine ? 8 : 0) + (demand.weighted ? 12 : 0);

@@ -22,9 +22,9 @@ constexpr double least_hits = 8;
 /// About as many rows as are kept of a small cluster.
 constexpr double rows_of_small_cluster = 32;
 
-/// The draw by inertia expects at most count / far_factor rows, besides those of small clusters.
-/// So it gives a row the better chance from this many times the mean squared distance on.
-constexpr double far_factor = 4;
+/// The draw by inertia expects at most count / inertia_factor rows, besides those of small
+/// clusters. So it gives a row the better chance from this many times the mean squared distance on.
+constexpr double inertia_factor = 4;
 
 /// The rows that a coreset draws by their share of the inertia.
 class FarStratum {
@@ -33,8 +33,8 @@ class FarStratum {
       : data_(data),
         rough_(rough),
         count_(count),
-        certain_(far_factor * (rough.inertia / static_cast<double>(count))),
-        radius_(far_factor * (rough.inertia / total_weight(rough.clusters))) {
+        certain_(inertia_factor * (rough.inertia / static_cast<double>(count))),
+        radius_(inertia_factor * (rough.inertia / total_weight(rough.clusters))) {
     set_small_clusters_aside(rough);
     worth_a_pass_ = small_rows_ > 0 || may_have_far_rows(rough.clusters);
   }

@@ -44,11 +44,11 @@ void close_cluster(double* __restrict sums, std::int32_t cluster, std::int32_t s
 }
 
 template <class Real>
-class Scorer {
+class ChunkScorer {
  public:
   /// `members` lists the rows of `scored` that count, or is null for the first `count`.
-  Scorer(const SilhouettePass& pass, Scaling scaling, const Rows& scored,
-         const std::int32_t* members, std::int64_t count, bool mirrors)
+  ChunkScorer(const SilhouettePass& pass, Scaling scaling, const Rows& scored,
+              const std::int32_t* members, std::int64_t count, bool mirrors)
       : pass_(pass),
         labels_(pass.labels),
         rows_(pass.labels.places),
@@ -378,19 +378,21 @@ std::int64_t score_in_float32(const SilhouettePass& pass, Scaling scaling,
                        core::mirroring_pays(pass.rows.count, pass.labels.labelings[0].count,
                                             group_rows, pass.memory);
   const std::int32_t* members = mirrors ? pass.labels.order.data() : nullptr;
-  return Scorer<float>(pass, scaling, pass.rows, members, pass.rows.count, mirrors)
+  return ChunkScorer<float>(pass, scaling, pass.rows, members, pass.rows.count, mirrors)
       .score(untrusted);
 }
 
 void score_in_float64(const SilhouettePass& pass, std::span<const std::int32_t> rows) {
-  Scorer<double>(pass, {}, pass.rows, rows.data(), std::ssize(rows), false).score(nullptr);
+  ChunkScorer<double>(pass, {}, pass.rows, rows.data(), std::ssize(rows), false).score(nullptr);
 }
 
 void add_sums(const SilhouettePass& pass, const core::DistanceJob& job, std::span<double> sums) {
   if (job.in_float64) {
-    Scorer<double>(pass, job.scaling, job.queries, nullptr, job.queries.count, false).add_to(sums);
+    ChunkScorer<double>(pass, job.scaling, job.queries, nullptr, job.queries.count, false)
+        .add_to(sums);
   } else {
-    Scorer<float>(pass, job.scaling, job.queries, nullptr, job.queries.count, false).add_to(sums);
+    ChunkScorer<float>(pass, job.scaling, job.queries, nullptr, job.queries.count, false)
+        .add_to(sums);
   }
 }
 

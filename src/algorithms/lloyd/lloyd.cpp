@@ -64,6 +64,7 @@ std::vector<Solution> solve(Dataset& data, std::span<const std::int32_t> ks, con
       models.emplace_back(start, start + std::int64_t{job_ks[job]} * data.cols());
     }
     Batch batch(data, models);
+    models.clear();
     const std::vector<Status> statuses =
         iterate(batch, rule, [&](std::int64_t stopped, std::int32_t iterations) {
           const std::int64_t done = static_cast<std::int64_t>(first) + stopped;
@@ -93,8 +94,7 @@ std::vector<Solution> solve(Dataset& data, std::span<const std::int32_t> ks, con
   return best;
 }
 
-std::vector<Solution> descend(Dataset& data, const std::vector<Centers>& starts,
-                              const StopRule& rule) {
+std::vector<Solution> descend(Dataset& data, std::vector<Centers> starts, const StopRule& rule) {
   std::vector<std::int32_t> ks;
   ks.reserve(starts.size());
   for (const Centers& start : starts) {
@@ -104,7 +104,9 @@ std::vector<Solution> descend(Dataset& data, const std::vector<Centers>& starts,
   solutions.reserve(starts.size());
   while (solutions.size() < starts.size()) {
     const std::size_t size = batch_size(data, std::span(ks).subspan(solutions.size()));
-    Batch batch(data, std::span(starts).subspan(solutions.size(), size));
+    const auto own = std::span(starts).subspan(solutions.size(), size);
+    Batch batch(data, own);
+    for (Centers& start : own) start = Centers();  // the batch has its copies
     const std::vector<Status> statuses =
         iterate(batch, rule, [&](auto... /*progress*/) { data.monitor().poll(); });
     const std::vector<double> inertias = batch.finish();
@@ -129,7 +131,7 @@ std::vector<Solution> descend(Dataset& data, std::span<const Centers> starts,
     for (std::size_t i = solutions.size(); i < starts.size() && windows[i] == window; ++i) {
       own.push_back(part.as_start(starts[i]));
     }
-    for (Solution& solution : descend(part, own, rule)) {
+    for (Solution& solution : descend(part, std::move(own), rule)) {
       solution.inertia = part.in_callers_weights(solution.inertia);
       solutions.push_back(std::move(solution));
     }

@@ -47,8 +47,7 @@ std::vector<Solution> solve(Dataset& data, std::span<const std::int32_t> ks, con
                             std::optional<std::int32_t*> labels = std::nullopt);
 
 /// Runs Lloyd from each start, without reporting progress.
-std::vector<Solution> descend(Dataset& data, const std::vector<Centers>& starts,
-                              const StopRule& rule);
+std::vector<Solution> descend(Dataset& data, std::vector<Centers> starts, const StopRule& rule);
 
 /// The same for models that each have their own rows and columns. Neighbors in the list with the
 /// same window share their passes. The inertias are in the caller's weights.

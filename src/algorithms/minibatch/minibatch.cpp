@@ -345,7 +345,7 @@ Solution label_and_repair(Dataset& data, Labeler& labeler, Outcome& outcome, boo
     if (refills) starts.push_back(outcome.centers);
     if (starts.empty()) return solution;
 
-    std::vector<Solution> repaired = descend(data, starts, {0, 1});
+    std::vector<Solution> repaired = descend(data, std::move(starts), {0, 1});
     Solution& best = *std::ranges::min_element(repaired, {}, &Solution::inertia);
     if (!refills && best.inertia >= solution.inertia) return solution;
     if (!batched) number_canonically(best);

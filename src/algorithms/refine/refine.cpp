@@ -50,8 +50,8 @@ std::int64_t sample_size(const Dataset& data, std::int64_t k) {
 }
 
 Descent lloyd_descent(Dataset& data) {
-  return [&data](const std::vector<Centers>& starts, std::int32_t passes) {
-    return descend(data, starts, {1e-3, passes});
+  return [&data](std::vector<Centers> starts, std::int32_t passes) {
+    return descend(data, std::move(starts), {1e-3, passes});
   };
 }
 
@@ -194,7 +194,7 @@ class Refiner {
       holders.push_back(&solutions_[i]);
       starts.push_back(std::move(start));
     }
-    std::vector<Solution> finished = descend(data_, starts, rule_);
+    std::vector<Solution> finished = descend(data_, std::move(starts), rule_);
     for (std::size_t i = 0; i < finished.size(); ++i) {
       finished[i].status.iterations = holders[i]->status.iterations;
       if (finished[i].inertia < holders[i]->inertia) *holders[i] = std::move(finished[i]);

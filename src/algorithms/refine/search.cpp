@@ -70,13 +70,13 @@ std::vector<bool> search(Dataset& data, const Descent& descent, const SearchPlan
     if (borrowing.empty() && breathing.empty()) break;
 
     std::vector<std::size_t> trying = std::move(borrowing);
-    const std::vector<Solution> larger = descent(grown, plan.pace.growing_passes);
+    const std::vector<Solution> larger = descent(std::move(grown), plan.pace.growing_passes);
     for (std::size_t i = 0; i < larger.size(); ++i) {
       const std::size_t index = breathing[i];
       trying.push_back(index);
       starts.push_back(reshape(data, larger[i], best[index].k(), key_for(index, 2)));
     }
-    std::vector<Solution> found = descent(starts, plan.pace.passes);
+    std::vector<Solution> found = descent(std::move(starts), plan.pace.passes);
 
     for (std::size_t i = 0; i < found.size(); ++i) {
       const std::size_t index = trying[i];

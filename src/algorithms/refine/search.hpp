@@ -14,8 +14,7 @@
 namespace warpmeans::core {
 
 /// Descends from each start, for at most so many passes over the rows.
-using Descent =
-    std::function<std::vector<Solution>(const std::vector<Centers>&, std::int32_t passes)>;
+using Descent = std::function<std::vector<Solution>(std::vector<Centers>, std::int32_t passes)>;
 
 struct Pace {
   /// A model rests after patience + per_k_squared * k^2 rounds in a row without a gain.

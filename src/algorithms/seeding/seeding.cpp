@@ -50,6 +50,7 @@ void extend(Dataset& data, std::span<Seeds* const> group, std::int32_t k, std::i
   std::vector<Centers> models;
   for (const Seeds* seeds : group) models.push_back(read_rows(data, seeds->rows));
   Batch batch(data, models);
+  models.clear();
   const std::vector<double> potentials = batch.finish(Batch::Next::seeding);
 
   std::vector<SeedRound> rounds;

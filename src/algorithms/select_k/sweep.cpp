@@ -67,6 +67,7 @@ std::vector<Figures> measure(core::Dataset& data, std::span<const std::int32_t> 
     std::vector<core::Centers> models;
     for (const auto& solution : solutions.subspan(first, size)) models.push_back(solution.centers);
     core::Batch batch(data, models);
+    models.clear();
     batch.finish();
     std::vector<core::Clustering> labelings;
     for (int model = 0; model < static_cast<int>(size); ++model) {
